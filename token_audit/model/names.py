@@ -1,0 +1,55 @@
+"""Model ids and version numbers, in the forms in which they can be compared."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+_CLOUD_PREFIX = re.compile(
+    r"(?:(global|us|eu|apac|jp|au|ca|in|us-gov)\.)?(?:anthropic|openai)\."
+)
+_GATEWAY_TIERS = {"-fast": "fast", ":batch": "batch"}
+
+
+class ModelId(NamedTuple):
+    name: str
+    region: str = ""  # global, regional, government, or unknown on a cloud
+    tier: str = ""
+    on_vertex: bool = False
+
+
+@lru_cache(maxsize=4096)
+def parse_model(logged: str) -> ModelId:
+    """Take a provider's decoration off a model id, keeping what bears on the price."""
+    path, _, name = logged.strip().lower().removesuffix("[1m]").rpartition("/")
+    tier = ""
+    for suffix, meaning in _GATEWAY_TIERS.items():
+        if name.endswith(suffix):
+            name, tier = name.removesuffix(suffix).removesuffix("[1m]"), meaning
+    on_vertex = "@" in name or path.startswith("vertex") or "publishers/" in path
+    label = ""
+    if prefix := _CLOUD_PREFIX.match(name):
+        name, label = name[prefix.end() :], prefix[1] or ""
+    name = re.sub(r"-v[12](:0)?(?=@|$)", "", name)
+    name = name.removesuffix("@default").removesuffix("@latest")
+    region = _region(path, label, on_cloud=bool(prefix) or on_vertex)
+    return ModelId(name.replace("@", "-").replace(".", "-"), region, tier, on_vertex)
+
+
+def _region(path: str, label: str, on_cloud: bool) -> str:
+    if label == "us-gov" or "us-gov" in path:
+        return "government"
+    if label == "global" or path.endswith("/global"):
+        return "global"
+    if label or path in ("azure/eu", "azure/us") or "/locations/" in path:
+        return "regional"
+    return "unknown" if on_cloud else ""
+
+
+@lru_cache(maxsize=4096)
+def undated(logged: str) -> str:
+    """The name under which one log's spellings of a model meet. Never for prices."""
+    return re.sub(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$", "", parse_model(logged).name)
+
+
+def version_order(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))

@@ -1,0 +1,66 @@
+"""Token counts."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+KINDS = ("input", "cache_creation", "cache_read", "output")
+
+
+class Usage(NamedTuple):
+    """The four kinds, which never overlap, and what else changes their price."""
+
+    input: int = 0
+    cache_creation: int = 0
+    cache_read: int = 0
+    output: int = 0
+    # Parts of cache_creation. What they leave over has no logged lifetime.
+    write_5m: int = 0
+    write_1h: int = 0
+    web_searches: int = 0
+    file_searches: int = 0
+
+    @property
+    def context(self) -> int:
+        return self.input + self.cache_creation + self.cache_read
+
+    @property
+    def cached(self) -> int:
+        """The prefix that is in the cache once the request is done."""
+        return self.cache_creation + self.cache_read
+
+    @property
+    def tokens(self) -> int:
+        return self.context + self.output
+
+    def plus(self, other: "Usage") -> "Usage":
+        return Usage._make(a + b for a, b in zip(self, other, strict=True))
+
+    def less(self, other: "Usage") -> "Usage":
+        """What is left of each count, never below zero."""
+        return Usage._make(max(a - b, 0) for a, b in zip(self, other, strict=True))
+
+    def covers(self, other: "Usage") -> bool:
+        """Whether each of the four kinds is at least the other's."""
+        return all(a >= b for a, b in zip(self[:4], other[:4], strict=True))
+
+    def within(self, limit: "Usage") -> "Usage":
+        """This usage, with the four kinds and the searches capped at the limit's."""
+        written = min(self.cache_creation, limit.cache_creation)
+        long_lived = min(self.write_1h, written)
+        return Usage(
+            min(self.input, limit.input),
+            written,
+            min(self.cache_read, limit.cache_read),
+            min(self.output, limit.output),
+            min(self.write_5m, written - long_lived),
+            long_lived,
+            min(self.web_searches, limit.web_searches),
+            min(self.file_searches, limit.file_searches),
+        )
+
+
+NO_USAGE = Usage()
+
+
+def total(usages: Iterable[Usage]) -> Usage:
+    return Usage(*map(sum, zip(*usages, strict=True)))
