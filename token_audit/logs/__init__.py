@@ -1,0 +1,1 @@
+"""From files to sessions: find, read, merge duplicates and form turns."""

@@ -1,0 +1,117 @@
+"""Write an export so that no kill, full disk or second run can harm the old one."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from token_audit.logs.find import LogFile
+from token_audit.logs.formats.export import export_lines
+from token_audit.logs.log import Scanned, make_logs
+from token_audit.logs.scan import cause_of, scan_file, scan_lines
+from token_audit.model.notes import AuditError
+
+
+class Archive:
+    """An export file that only ever grows."""
+
+    def __init__(self, shown: str) -> None:
+        self.shown, self.path = shown, os.path.realpath(shown)
+        folder, name = os.path.split(self.path)
+        self._draft = os.path.join(folder, f".{name}.tmp")
+        self._lock = os.path.join(folder, f".{name}.lock")
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        if os.path.exists(self.path) and not os.path.isfile(self.path):
+            raise AuditError(f"{self.shown}: not a regular file; give -o a file's name")
+        try:
+            with _locked(self._lock):
+                yield
+        except OSError as error:
+            raise AuditError(
+                f"{self.shown}: {cause_of(error)}; nothing changed"
+            ) from error
+
+    def add(self, exported: list[str]) -> int:
+        """Merge exported sessions into the file, and return how many it then holds."""
+        lines = (line for text in exported for line in text.encode().splitlines())
+        new = Scanned(LogFile("", ""), scan_lines(lines))
+        with self._held():
+            log = make_logs([[*self._old(), new]])[0]
+            sessions = sorted(
+                (records.session, "".join(export_lines(records)))
+                for records in log.records()
+            )
+            self._replace(text for _, text in sessions)
+        return len(sessions)
+
+    def _old(self) -> list[Scanned]:
+        """What the file holds, if it exists. It must be an export, and whole."""
+        if not os.path.exists(self.path):
+            return []
+        scan = scan_file(self.path)
+        if scan.refusal:
+            problem = f": {scan.refusal}"
+        elif scan.unread_cause:
+            problem = f": {scan.unread_cause}"
+        elif not scan.only_export or (os.path.getsize(self.path) and not scan.known):
+            problem = ": not a token-audit export; choose another name"
+        elif scan.damaged:
+            problem = (
+                f":{scan.damage_line}: {scan.damage_cause}; mend or remove that line"
+            )
+        else:
+            return [Scanned(LogFile(self.shown, self.path), scan)]
+        raise AuditError(f"{self.shown}{problem}. It was not changed")
+
+    def _replace(self, lines: Iterable[str]) -> None:
+        with suppress(FileNotFoundError):
+            os.remove(self._draft)  # left by a run that was killed
+        try:
+            with open(self._draft, "xb") as draft:
+                if os.path.exists(self.path):
+                    os.chmod(self._draft, stat.S_IMODE(os.stat(self.path).st_mode))
+                if self.path.endswith(".gz"):
+                    import gzip
+
+                    with gzip.GzipFile("", "wb", fileobj=draft, mtime=0) as packed:
+                        packed.writelines(map(str.encode, lines))
+                else:
+                    draft.writelines(map(str.encode, lines))
+                draft.flush()
+                os.fsync(draft.fileno())
+            os.replace(self._draft, self.path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.remove(self._draft)
+
+
+if sys.platform == "win32":
+
+    @contextmanager
+    def _locked(path: str) -> Iterator[None]:
+        import msvcrt
+
+        with open(path, "wb") as lock:
+            msvcrt.locking(lock.fileno(), msvcrt.LK_LOCK, 1)
+            yield
+        with suppress(OSError):  # another run has it open
+            os.remove(path)
+
+else:
+
+    @contextmanager
+    def _locked(path: str) -> Iterator[None]:
+        import fcntl
+
+        while True:
+            with open(path, "ab") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if os.fstat(lock.fileno()).st_nlink:  # else the last holder removed it
+                    try:
+                        yield
+                    finally:
+                        os.remove(path)
+                    return

@@ -1,0 +1,164 @@
+"""From lines to JSON objects: one a line, several, indented, or beside damage."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+
+from token_audit.logs.fields import Record
+from token_audit.logs.lines import MAX_LINE, UnreadableError
+
+LONG_LINE = 16 << 20
+MAX_VALUES = 8_000_000
+_LONG_STRING = 1000
+_SALVAGE_BUDGET = 200_000_000  # characters that failed attempts may read in one line
+_SALVAGE_TRIES = 2000
+_ENVELOPE_KEYS = ("sessionId", "session_id", "payload", "resourceLogs")
+
+# The brackets and commas of a top-level array only stand between records.
+_BETWEEN = re.compile(r"[\s\0\ufeff,\[\]]*")
+_CI_STAMP = re.compile(
+    r"\ufeff?(?:[^\t{]*\t){0,2}\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]+\]? "
+)
+_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
+_OPENING = re.compile(r'\{\s*"')
+_CHATTER = re.compile(
+    r"(?i)warn|notice|deprecat|error|info\b|debug|\(node:|\(use `node|npm |loaded "
+    r"|reading |^\s*(at |#|event:|data: \[done|\x1b)"
+)
+
+parse_value = json.JSONDecoder().raw_decode
+
+
+class Decoder:
+    """Takes the lines that are not simply one record, and keeps what is whole."""
+
+    def __init__(self, on_damage: Callable[[int, str], None]) -> None:
+        self._on_damage = on_damage
+        self.open_lines: list[str] = []  # of an object that spans lines
+        self._opened_at = self._indent = self._depth = self._size = 0
+
+    def feed(self, line: bytes, number: int) -> Iterator[Record]:
+        if len(line) > LONG_LINE:
+            line = _without_long_strings(line)
+        text = line.decode("utf-8", "replace")
+        if stamp := _CI_STAMP.match(text):
+            text = text[stamp.end() :]
+        if self.open_lines and self._starts_anew(text):
+            yield from self.close()
+        if self.open_lines:
+            yield from self._extend(text)
+        else:
+            yield from self._records(text, number, may_go_on=True)
+
+    def close(self) -> Iterator[Record]:
+        text = "".join(self.open_lines)
+        self.open_lines.clear()
+        return self._records(text, self._opened_at, may_go_on=False)
+
+    def _starts_anew(self, text: str) -> bool:
+        body = text.lstrip(" \t\0")
+        if not body.startswith("{") or len(text) - len(body) > self._indent:
+            return False
+        in_unindented_list = self.open_lines[-1].rstrip().endswith(("[", ","))
+        return not (in_unindented_list and body.rstrip() == "{")
+
+    def _extend(self, text: str) -> Iterator[Record]:
+        if text.isspace():
+            return
+        self.open_lines.append(text)
+        self._depth += _depth_change(text)
+        self._size += len(text)
+        if self._size > MAX_LINE or len(self.open_lines) > MAX_VALUES:
+            self.open_lines.clear()
+            raise UnreadableError(f"a record is over the limit of {MAX_LINE >> 20} MiB")
+        if self._depth <= 0:
+            yield from self.close()
+
+    def _records(self, text: str, number: int, may_go_on: bool) -> Iterator[Record]:
+        at = _skip_between(text, 0)
+        while at < len(text):
+            if text[at] != "{":
+                yield from self._after_prose(text, at, number)
+                return
+            try:
+                record, end = parse_value(text, at)
+            except ValueError as error:
+                unfinished = getattr(error, "pos", 0) >= len(text.rstrip())
+                if unfinished and may_go_on and not _ends_in_record(text, at):
+                    self._open(text, at, number)
+                else:
+                    self._on_damage(number, "cut off or not JSON")
+                    yield from _salvage(text, at)
+                return
+            yield record
+            at = _skip_between(text, end)
+
+    def _open(self, text: str, at: int, number: int) -> None:
+        self.open_lines.append(text[at:])
+        self._opened_at, self._size = number, len(text)
+        self._indent = len(text) - len(text.lstrip(" \t"))
+        self._depth = _depth_change(text[at:])
+
+    def _after_prose(self, text: str, at: int, number: int) -> Iterator[Record]:
+        """A logger's prefix or a warning is no damage; the tail of a record is."""
+        opening = _OPENING.search(text, at)
+        prose = text[at : opening.start() if opening else None]
+        if opening and '":' not in prose:
+            yield from self._records(text[opening.start() :], number, may_go_on=False)
+        elif '":' in prose or not _CHATTER.search(text[:_LONG_STRING]):
+            self._on_damage(number, "not JSON")
+            yield from _salvage(text, at)
+
+
+def _skip_between(text: str, at: int) -> int:
+    between = _BETWEEN.match(text, at)
+    return between.end() if between else at
+
+
+def _depth_change(text: str) -> int:
+    if "{" not in text and "}" not in text:
+        return 0
+    bare = _STRING.sub("", text)
+    return bare.count("{") - bare.count("}")
+
+
+def _ends_in_record(text: str, at: int) -> bool:
+    """A record cut just before a value takes the next whole one for that value."""
+    return text.rstrip().endswith("}") and any(_salvage(text, at))
+
+
+def _salvage(text: str, broken_at: int) -> Iterator[Record]:
+    """The whole records after a cut one, but never an object nested in it."""
+    first_key = text[broken_at : broken_at + 40].partition(":")[0] + ":"
+    tries = min(_SALVAGE_TRIES, _SALVAGE_BUDGET // len(text) + 1)
+    at = broken_at + 1
+    while tries and (opening := _OPENING.search(text, at)):
+        start = opening.start()
+        try:
+            record, at = parse_value(text, start)
+        except ValueError:
+            tries, at = tries - 1, start + 1
+            continue
+        if text[at : at + 80].lstrip()[:1] in (",", "}", "]"):
+            continue
+        is_value = text[max(start - 80, 0) : start].rstrip().endswith((":", ",", "["))
+        if (
+            not is_value
+            or text.startswith(first_key, start)
+            or any(key in record for key in _ENVELOPE_KEYS)
+        ):
+            yield record
+
+
+def _without_long_strings(line: bytes) -> bytes:
+    """Shorten a huge line's text, which would take many times its size to parse."""
+    line = line.replace(b"\\\\", b"\1").replace(b'\\"', b"\2")
+    if line.count(b'"') <= MAX_VALUES:
+        pieces = line.split(b'"')
+        pieces[1::2] = [
+            text if len(text) < _LONG_STRING else text[:80].partition(b"\\")[0]
+            for text in pieces[1::2]
+        ]
+        if sum(map(b"".join(pieces[::2]).count, (b",", b"{", b"["))) <= MAX_VALUES:
+            return b'"'.join(pieces).replace(b"\1", b"\\\\").replace(b"\2", b'\\"')
+    raise UnreadableError(f"a line holds over {MAX_VALUES:,} JSON values")

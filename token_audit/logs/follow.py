@@ -1,0 +1,117 @@
+"""Follow logs as they grow, reading only what was appended."""
+
+import codecs
+import json
+import os
+import time
+
+from token_audit.logs.find import LogFile, find_files
+from token_audit.logs.lines import MAX_LINE, encoding_of
+from token_audit.logs.log import Log, Scanned, make_logs
+from token_audit.logs.scan import Scan, Scanner, cause_of, scan_file, unread
+from token_audit.model.notes import AuditError
+
+_ANCHOR = 256  # bytes that must still be in place for a file to count as grown
+_CHUNK = 1 << 20
+_IDLE_SHARE = 0.004  # of a core, spent on looking for new files
+
+
+class _Tail:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._seen: tuple[int, ...] = ()
+        self.scan: Scan = unread("")
+        self._restart()
+
+    def _restart(self) -> None:
+        self._scanner = Scanner(self._path)
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._offset, self._head, self._end, self._unfinished = 0, b"", b"", b""
+
+    def update(self, status: os.stat_result) -> bool:
+        seen = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        if seen == self._seen:
+            return False
+        if self._seen[:1] != seen[:1] or status.st_size <= self._offset:
+            self._restart()
+        self._seen = seen
+        try:
+            self.scan = (
+                scan_file(self._path) if self._path.endswith(".gz") else self._read()
+            )
+        except OSError as error:
+            self.scan = unread(cause_of(error))
+        return True
+
+    def _read(self) -> Scan:
+        with open(self._path, "rb") as stream:
+            head = stream.read(len(self._head))
+            stream.seek(self._offset - len(self._end))
+            if (head, stream.read(len(self._end))) != (self._head, self._end):
+                self._restart()
+                stream.seek(0)
+            while chunk := stream.read(_CHUNK):
+                self._take(chunk)
+        if _is_whole(self._unfinished):  # a last line need not end in a newline
+            self._scanner.feed([self._unfinished])
+            self._unfinished = b""
+        return self._scanner.scan()
+
+    def _take(self, chunk: bytes) -> None:
+        if self._decoder is None:
+            self._decoder = codecs.getincrementaldecoder(encoding_of(chunk))("replace")
+            self._head = chunk[:_ANCHOR]
+        self._offset += len(chunk)
+        self._end = (self._end + chunk[-_ANCHOR:])[-_ANCHOR:]
+        *lines, rest = self._decoder.decode(chunk).encode().split(b"\n")
+        if lines:
+            lines[0], self._unfinished = self._unfinished + lines[0], b""
+            self._scanner.feed(line + b"\n" for line in lines)
+        if len(self._unfinished) < MAX_LINE:
+            self._unfinished += rest
+
+
+def _is_whole(line: bytes) -> bool:
+    try:
+        return line.endswith((b"}", b"]")) and bool(json.loads(line))
+    except (ValueError, RecursionError):
+        return False
+
+
+class Follower:
+    def __init__(self, arguments: list[str], ignored: set[str]) -> None:
+        self._arguments, self._ignored = arguments, ignored
+        self._tails: dict[str, tuple[LogFile, _Tail]] = {}
+        self._next_search = 0.0
+
+    def poll(self) -> bool:
+        """Read what is new. True if anything changed."""
+        changed = False
+        if time.monotonic() >= self._next_search:
+            self._search()
+        for path, (_, tail) in list(self._tails.items()):
+            try:
+                changed |= tail.update(os.stat(path))
+            except OSError:
+                del self._tails[path]
+                changed = True
+        return changed
+
+    def _search(self) -> None:
+        began = time.process_time()
+        for argument in self._arguments:
+            try:
+                files = find_files(argument)
+            except AuditError:
+                continue  # it may come back
+            for file in files:
+                is_wanted = file.named or file.path not in self._ignored
+                if file.status and is_wanted and file.path not in self._tails:
+                    self._tails[file.path] = file, _Tail(file.path)
+        self._next_search = (
+            time.monotonic() + (time.process_time() - began) / _IDLE_SHARE
+        )
+
+    def log(self) -> Log:
+        files = [Scanned(file, tail.scan) for file, tail in self._tails.values()]
+        return make_logs([files])[0]

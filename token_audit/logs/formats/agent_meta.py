@@ -1,0 +1,22 @@
+"""The small files beside a transcript: a subagent's type, and indexes with no usage."""
+
+import os
+
+from token_audit.logs.fields import Record, name
+from token_audit.logs.sheet import Reader
+
+_META_SUFFIX = ".meta.json"
+_INDEXES = ("sessions-index.json", "journal.jsonl")
+
+
+class AgentMetaReader(Reader):
+    def accepts(self, record: Record) -> bool:
+        file_name = os.path.basename(self.sheet.origin)
+        return file_name.endswith(_META_SUFFIX) or (
+            file_name in _INDEXES and "usage" not in record
+        )
+
+    def read(self, record: Record) -> None:
+        if agent_type := name(record.get("agentType")):
+            stem = os.path.basename(self.sheet.origin).removesuffix(_META_SUFFIX)
+            self.sheet.agent_types[stem.removeprefix("agent-")] = agent_type

@@ -1,0 +1,171 @@
+"""A Claude response, as the API, transcripts and stream-json all hold it."""
+
+from token_audit.logs.fields import (
+    BadRecordError,
+    Record,
+    count,
+    model_name,
+    name,
+    part,
+    parts,
+)
+from token_audit.logs.sheet import Chain, Draft
+from token_audit.model.records import Kind, Setup, State
+from token_audit.model.usage import NO_USAGE, Usage
+
+SYNTHETIC_MODEL = "<synthetic>"
+_BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
+_REFUSALS_BILLED_FROM = 1_790_208_000_000  # 2026-09-24
+
+
+def claude_usage(logged: Record) -> Usage:
+    written = count(logged, "cache_creation_input_tokens")
+    short_lived = long_lived = searches = 0
+    if isinstance(split := logged.get("cache_creation"), dict):
+        short_lived = count(split, "ephemeral_5m_input_tokens")
+        long_lived = count(split, "ephemeral_1h_input_tokens")
+    if isinstance(server_tools := logged.get("server_tool_use"), dict):
+        searches = count(server_tools, "web_search_requests")
+    return Usage(
+        count(logged, "input_tokens"),
+        max(written, short_lived + long_lived),
+        count(logged, "cache_read_input_tokens"),
+        count(logged, "output_tokens"),
+        short_lived,
+        long_lived,
+        searches,
+    )
+
+
+def with_terms(setup: Setup, logged: Record) -> Setup:
+    """Add the tier and the region that a usage object states."""
+    if logged.get("speed") == "fast":
+        setup = setup._replace(tier="fast")
+    elif logged.get("service_tier") == "batch":
+        setup = setup._replace(tier="batch")
+    return setup._replace(region="us") if logged.get("inference_geo") == "us" else setup
+
+
+def read_message(
+    chain: Chain,
+    message: Record,
+    setup: Setup,
+    time: int | None,
+    state: str,
+    request_id: str = "",
+) -> Draft | None:
+    """Add one row of a response to its request."""
+    logged = message.get("usage")
+    if logged is None:
+        return None
+    if not isinstance(logged, dict):
+        raise BadRecordError("usage is not an object")
+    usage = claude_usage(logged)
+    if not any(usage):
+        return None
+    passes = _extra_passes(logged) if logged.get("iterations") else []
+    scope = "" if request_id or chain.kind == Kind.LOOSE else chain.session
+    id = chain.sheet.identify(name(message.get("id")) or request_id, scope, usage, time)
+    draft = chain.request(id, setup, time)
+    draft.request_id = draft.request_id or request_id
+    if draft.offer(usage, state):
+        draft.setup = with_terms(setup, logged)
+        if len(logged.get("iterations") or ()) > 1:
+            draft.prompt_size = _last_prompt_size(logged)
+        for number, (model, extra) in enumerate(passes):
+            _add_pass(draft, number, model, extra)
+    read_details(draft, message)
+    return draft
+
+
+def read_details(draft: Draft, message: Record) -> None:
+    """What any row of a response may add: tool calls, a miss reason, a refusal."""
+    content = message.get("content")
+    for block in content if isinstance(content, list) else ():
+        # The Python SDK's blocks have no type.
+        if (
+            isinstance(block, dict)
+            and "input" in block
+            and block.get("type", "tool_use") == "tool_use"
+        ):
+            id = name(block.get("id"))
+            if call := draft.chain.call(id, block.get("name"), block["input"]):
+                draft.calls.append(call)
+    if message.get("diagnostics"):
+        reason = part(part(message, "diagnostics"), "cache_miss_reason").get("type")
+        draft.miss_reason = name(reason) or draft.miss_reason
+    if message.get("stop_reason") == "refusal" and _is_free(draft, message):
+        draft.usage = NO_USAGE
+
+
+def _is_free(draft: Draft, refusal: Record) -> bool:
+    if draft.usage.output:
+        return False
+    category = part(refusal, "stop_details").get("category")
+    time = draft.moment.time or _REFUSALS_BILLED_FROM
+    return category not in _BILLED_REFUSALS or time < _REFUSALS_BILLED_FROM
+
+
+def _extra_passes(logged: Record) -> list[tuple[str, Usage]]:
+    """The iterations that are billed, but left out of the top-level counts."""
+    iterations = parts(logged, "iterations")
+    kinds = [entry.get("type") for entry in iterations]
+    return [
+        (model_name(entry.get("model")), claude_usage(entry))
+        for entry, kind in zip(iterations, kinds, strict=True)
+        if kind in ("advisor_message", "compaction")
+        or (
+            kind == "message"
+            and "fallback_message" in kinds
+            and count(entry, "output_tokens")
+        )
+    ]
+
+
+def _last_prompt_size(logged: Record) -> int:
+    sizes = [
+        claude_usage(entry).context
+        for entry in parts(logged, "iterations")
+        if entry.get("type") in ("message", "fallback_message")
+    ]
+    return sizes[-1] if sizes else 0
+
+
+def _add_pass(parent: Draft, number: int, model: str, usage: Usage) -> None:
+    chain, setup = parent.chain, parent.setup
+    if model and model != setup.model:
+        setup = setup._replace(model=model, tier="batch" * (setup.tier == "batch"))
+    id = f"{parent.id}#pass{number}"
+    if id not in chain.drafts:
+        chain.drafts[id] = draft = Draft(id, chain, setup, parent.moment)
+        draft.kind, draft.turn, draft.started = Kind.PASS, parent.turn, parent.started
+        chain.sheet.drafts.append(draft)
+    chain.drafts[id].offer(usage)
+
+
+class EventStream:
+    """Raw API events. A delta has no id: it restates the last message's counts."""
+
+    def __init__(self) -> None:
+        self._message: Record = {}
+        self._draft: Draft | None = None
+
+    def read(
+        self, chain: Chain, event: Record, setup: Setup, time: int | None, state: str
+    ) -> Draft | None:
+        if event.get("type") == "message_start":
+            self._message = {**part(event, "message"), "content": None}
+            setup = setup._replace(model=model_name(self._message.get("model")))
+            self._draft = read_message(chain, self._message, setup, time, state)
+            return self._draft
+        if event.get("type") != "message_delta" or self._draft is None:
+            return None
+        given = {k: v for k, v in part(event, "usage").items() if v is not None}
+        logged = {**part(self._message, "usage"), **given}
+        draft = self._draft
+        if draft.offer(claude_usage(logged), State.FINAL):
+            draft.setup = with_terms(draft.setup, logged)
+            for number, (model, extra) in enumerate(_extra_passes(logged)):
+                _add_pass(draft, number, model, extra)
+        read_details(draft, part(event, "delta"))
+        return draft

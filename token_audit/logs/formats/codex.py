@@ -1,0 +1,187 @@
+"""Codex CLI rollouts."""
+
+import json
+from contextlib import suppress
+
+from token_audit.logs.fields import (
+    Record,
+    digest,
+    first,
+    instant,
+    last_folder,
+    model_name,
+    name,
+    part,
+    size,
+)
+from token_audit.logs.formats.openai import openai_tier, openai_usage
+from token_audit.logs.sheet import Call, Draft, Reader, Sheet
+from token_audit.model.records import Happening, Setup
+from token_audit.model.usage import NO_USAGE, Usage
+
+SOURCE = "codex"
+_TYPES = (
+    *("session_meta", "event_msg", "response_item", "turn_context", "compacted"),
+    *("token_usage_record", "world_state"),
+)
+_UNIQUE_TURN_ID = 20
+
+
+class CodexReader(Reader):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(sheet)
+        self._chain = sheet.chain(SOURCE, "")
+        self._setup = Setup(SOURCE)
+        self._thread = self._root = self._turn_id = ""
+        self._ancestors: set[str] = set()  # whose rows this thread replays
+        self._totals: dict[str, Usage] = {}
+        self._calls: list[Call] = []
+        self._answered: int | None = None
+        self._unpaired: tuple[str, Draft] | None = None
+        self._turn_is_new = False
+
+    def accepts(self, record: Record) -> bool:
+        return "payload" in record and record.get("type") in _TYPES
+
+    def read(self, record: Record) -> None:
+        kind, payload = record["type"], part(record, "payload")
+        time = instant(record.get("timestamp"))
+        if kind == "session_meta":
+            self._meta(payload)
+        elif kind == "turn_context":
+            self._setup = self._setup._replace(
+                model=model_name(payload.get("model")) or self._setup.model,
+                effort=name(payload.get("effort")),
+            )
+        elif kind == "event_msg":
+            self._event(payload, time)
+        elif kind == "response_item":
+            self._item(payload, time)
+        elif kind == "token_usage_record":
+            self._usage_record(payload, time)
+        elif kind == "compacted":
+            chain = self._chain
+            id = digest("compacted", chain.last or chain.session)
+            chain.record(chain.event(id, Happening.COMPACTION, time))
+
+    def _meta(self, meta: Record) -> None:
+        id = name(meta.get("id"))
+        source = part(meta, "source")
+        spawn = part(part(source, "subagent"), "thread_spawn")
+        parent = name(meta.get("forked_from_id")) or name(spawn.get("parent_thread_id"))
+        if id == self._thread:
+            return
+        if id in self._ancestors:
+            self._ancestors.add(parent)
+            if id == self._root:
+                self._root = parent or id
+            return
+        self._thread, self._root, self._ancestors = id, parent or id, {parent} - {""}
+        self._turn_id, self._unpaired = "", None
+        session = name(first(meta, "session_id") or spawn.get("parent_thread_id"))
+        is_subagent = "subagent" in source and session not in ("", id)
+        role = first(spawn, "agent_role", "agent_type") or source.get("subagent")
+        self._chain = self.sheet.chain(
+            SOURCE, session if is_subagent else id, id if is_subagent else ""
+        )
+        self._setup = Setup(
+            SOURCE,
+            project=last_folder(meta.get("cwd")),
+            branch=name(part(meta, "git").get("branch")),
+            version=name(meta.get("cli_version")),
+            agent_type=name(role) if is_subagent else "",
+        )
+
+    def _event(self, event: Record, time: int | None) -> None:
+        kind = event.get("type")
+        if kind == "token_count":
+            self._token_count(part(event, "info"), time)
+            if part(event, "rate_limits").get("rate_limit_reached_type"):
+                self._chain.limit_hit(time)
+        elif kind == "task_started":
+            self._turn_id, self._turn_is_new = name(event.get("turn_id")), True
+            self._state_window(event)
+            self._chain.prompt(time)
+        elif kind == "user_message" and not self._turn_is_new:
+            self._chain.prompt(time)
+        elif kind == "thread_settings_applied":
+            settings = part(event, "thread_settings")
+            self._setup = self._setup._replace(
+                model=model_name(settings.get("model")) or self._setup.model,
+                tier=openai_tier(settings.get("service_tier")),
+            )
+        elif kind in ("task_complete", "turn_aborted", "error"):
+            self._turn_is_new = False
+            error = part(event, "error") or event
+            if error.get("codex_error_info") == "usage_limit_exceeded":
+                self._chain.limit_hit(time)
+
+    def _state_window(self, stated: Record) -> None:
+        window = size(stated, "model_context_window")
+        if window and window != self._setup.window:
+            self._setup = self._setup._replace(window=window)
+
+    def _item(self, item: Record, time: int | None) -> None:
+        kind, id = name(item.get("type")), name(item.get("call_id"))
+        if kind in ("function_call", "custom_tool_call"):
+            arguments = None
+            with suppress(ValueError, TypeError):
+                arguments = json.loads(item.get("arguments", ""))
+            if call := self._chain.call(id, item.get("name"), arguments):
+                self._calls.append(call)  # its request's counts are logged later
+        elif kind.endswith("_call_output") and (call := self.sheet.calls.get(id)):
+            call.answer(item.get("output"))
+            if call in self._calls:
+                self._answered = time
+            else:
+                self._chain.asked = time
+
+    def _token_count(self, info: Record, time: int | None) -> None:
+        running = openai_usage(part(info, "total_token_usage"))
+        last = part(info, "last_token_usage")
+        before = self._totals.get(self._thread, NO_USAGE)
+        if not info or (any(running) and running == before):
+            return
+        usage = openai_usage(last) if last else running
+        if not last and running.tokens >= before.tokens:
+            usage = running.less(before)
+        self._totals[self._thread] = running
+        self._state_window(info)
+        if not any(usage):
+            return
+        # A fork's replay has new times, but the turn's id and the totals of its parent.
+        is_unique = len(self._turn_id) >= _UNIQUE_TURN_ID
+        mark = digest(
+            self._turn_id if is_unique else self._root, running[:4], usage[:4]
+        )
+        if draft := self._pair("count", usage):
+            draft.request_id = mark
+        else:
+            draft = self._request(mark, usage, time)
+            draft.request_id, self._unpaired = mark, ("count", draft)
+
+    def _usage_record(self, payload: Record, time: int | None) -> None:
+        usage = openai_usage(part(payload, "usage"))
+        id = self.sheet.identify(name(payload.get("response_id")), "", usage, time)
+        if id in self._chain.drafts:
+            return
+        if draft := self._pair("record", usage):
+            if self._chain.last == draft.id:
+                self._chain.last = id
+            draft.id, self._chain.drafts[id] = id, draft
+        else:
+            self._unpaired = ("record", self._request(id, usage, time))
+
+    def _pair(self, row: str, usage: Usage) -> Draft | None:
+        """The request, if the other kind of row has just logged it."""
+        waiting, self._unpaired = self._unpaired, None
+        if waiting and waiting[0] != row and waiting[1].usage[:4] == usage[:4]:
+            return waiting[1]
+        return None
+
+    def _request(self, id: str, usage: Usage, time: int | None) -> Draft:
+        draft = self._chain.request(id, self._setup, time)
+        draft.offer(usage)
+        draft.calls += self._calls
+        self._chain.asked, self._answered, self._calls = self._answered, None, []
+        return draft

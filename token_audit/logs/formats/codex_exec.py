@@ -1,0 +1,44 @@
+"""The output of `codex exec --json`: a running total for each thread."""
+
+from token_audit.logs.fields import Record, digest, instant, name, part
+from token_audit.logs.formats.codex import SOURCE
+from token_audit.logs.formats.openai import openai_usage
+from token_audit.logs.sheet import Reader, Sheet
+from token_audit.model.records import Happening, ModelTotal, Result, Setup
+from token_audit.model.usage import NO_USAGE
+
+
+class CodexExecReader(Reader):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(sheet)
+        self._chain = sheet.chain("codex exec", "")
+        self._last_results: dict[str, str] = {}
+
+    def accepts(self, record: Record) -> bool:
+        return name(record.get("type")).startswith(("thread.", "turn.", "item."))
+
+    def read(self, record: Record) -> None:
+        kind, time = record["type"], instant(record.get("timestamp"))
+        if kind == "thread.started":
+            self._chain = self.sheet.chain("codex exec", name(record.get("thread_id")))
+        chain = self._chain
+        last = self._last_results.get(chain.session, "")
+        unfinished = digest("unfinished", chain.session, last)
+        if kind == "turn.started":
+            # A turn that fails or is killed has no counts, unless a later total has.
+            missing = Happening.UNCOUNTED if last else Happening.OPENED
+            chain.record(chain.event(unfinished, missing, time)._replace(after=last))
+        elif kind == "turn.completed":
+            running = openai_usage(part(record, "usage"))
+            self.sheet.events.pop(unfinished, None)
+            result = Result(
+                digest(chain.session, running),
+                chain.session,
+                NO_USAGE,
+                Setup(SOURCE, headless=True),
+                (ModelTotal("", running),),
+                after=last,
+            )
+            if any(running) and result.id != last:
+                self._last_results[chain.session] = result.id
+                self.sheet.results.append((result, chain.clock.at(time)))

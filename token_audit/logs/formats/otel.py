@@ -1,0 +1,107 @@
+"""Claude Code's OpenTelemetry events, as a collector's file exporter writes them."""
+
+from token_audit.logs.fields import (
+    BadRecordError,
+    Record,
+    count,
+    digest,
+    first,
+    instant,
+    model_name,
+    name,
+    part,
+    parts,
+)
+from token_audit.logs.sheet import Reader
+from token_audit.model.records import CLAUDE_CODE, Kind, Setup
+from token_audit.model.usage import Usage
+
+_VALUE_KEYS = ("stringValue", "intValue", "doubleValue")
+
+
+class OtelReader(Reader):
+    def accepts(self, record: Record) -> bool:
+        # Metrics and spans restate the tokens of the events.
+        signals = ("resourceLogs", "resourceMetrics", "resourceSpans")
+        return any(signal in record for signal in signals)
+
+    def read(self, record: Record) -> None:
+        damage = None
+        for resource in parts(record, "resourceLogs"):
+            shared = _attributes(part(resource, "resource"))
+            for scope in parts(resource, "scopeLogs"):
+                for event in parts(scope, "logRecords"):
+                    try:
+                        self._event(event, {**shared, **_attributes(event)})
+                    except BadRecordError as error:
+                        damage = error  # the batch's other events are whole
+        if damage:
+            raise damage
+
+    def _event(self, event: Record, stated: Record) -> None:
+        titles = (stated.get("event.name"), part(event, "body").get("stringValue"))
+        if "api_request" not in (name(t).removeprefix("claude_code.") for t in titles):
+            return
+        usage = _usage(stated)
+        session, request_id = (
+            name(stated.get("session.id")),
+            name(stated.get("request_id")),
+        )
+        time = instant(stated.get("event.timestamp")) or instant(
+            event.get("timeUnixNano")
+        )
+        id = request_id or digest(session, stated.get("event.sequence"), time, usage)
+        kind, agent = _place(name(stated.get("query_source")))
+        chain = self.sheet.chain("otel", session, name(stated.get("agent_id")) or agent)
+        setup = Setup(
+            CLAUDE_CODE,
+            model_name(stated.get("model")),
+            tier="fast" if stated.get("speed") == "fast" else "",
+            version=name(first(stated, "app.version", "service.version")),
+            effort=name(stated.get("effort")),
+            agent_type=agent,
+            headless=True,
+        )
+        draft = chain.request(id, setup, time)
+        draft.offer(usage)
+        draft.request_id, draft.turn = request_id, name(stated.get("prompt.id"))
+        draft.kind = Kind.REQUEST if stated.get("agent_id") and agent else kind
+        if time:
+            draft.started = time - _duration(stated)
+
+
+def _place(query_source: str) -> tuple[str, str]:
+    """The kind of request, and the subagent's type. Subagents of a type look alike."""
+    if query_source.startswith("repl_main_thread") or query_source == "sdk":
+        return Kind.REQUEST, ""
+    if query_source == "compact":
+        return Kind.SUMMARY, ""
+    is_subagent = query_source.startswith("agent:")
+    return Kind.LOOSE, query_source.rpartition(":")[2] if is_subagent else ""
+
+
+def _duration(stated: Record) -> int:
+    try:
+        return min(max(int(float(stated.get("duration_ms") or 0)), 0), 86_400_000)
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _usage(stated: Record) -> Usage:
+    short_lived = count(stated, "cache_creation_5m_tokens")
+    long_lived = count(stated, "cache_creation_1h_tokens")
+    return Usage(
+        count(stated, "input_tokens"),
+        max(count(stated, "cache_creation_tokens"), short_lived + long_lived),
+        count(stated, "cache_read_tokens"),
+        count(stated, "output_tokens"),
+        short_lived,
+        long_lived,
+    )
+
+
+def _attributes(holder: Record) -> Record:
+    return {
+        name(entry.get("key")): first(part(entry, "value"), *_VALUE_KEYS)
+        for entry in parts(holder, "attributes")
+    }

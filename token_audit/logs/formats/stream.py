@@ -1,0 +1,259 @@
+"""Claude Code's headless output: stream-json, json results and Agent SDK messages."""
+
+from token_audit.logs.fields import (
+    Record,
+    count,
+    digest,
+    first,
+    instant,
+    last_folder,
+    model_name,
+    name,
+    part,
+    parts,
+    size,
+)
+from token_audit.logs.formats.claude_message import (
+    SYNTHETIC_MODEL,
+    EventStream,
+    claude_usage,
+    read_message,
+    with_terms,
+)
+from token_audit.logs.formats.transcript import is_limit_notice
+from token_audit.logs.sheet import Chain, Draft, Reader, Sheet
+from token_audit.model.records import (
+    CLAUDE_CODE,
+    Happening,
+    ModelTotal,
+    Result,
+    Setup,
+    State,
+)
+from token_audit.model.usage import Usage, total
+
+_TYPES = (
+    *("system", "assistant", "user", "stream_event", "rate_limit_event"),
+    *("conversation_reset", "tool_progress", "tool_use_summary"),
+)
+_RESULT_KEYS = ("total_cost_usd", "total_cost", "cost_usd", "modelUsage", "num_turns")
+
+
+def _type_of(record: Record) -> str:
+    """The message's type. The Python SDK's dataclasses have none, but their shape."""
+    if "type" in record:
+        kind = name(record["type"])
+        if kind == "result":
+            is_ours = any(key in record for key in (*_RESULT_KEYS, "subtype"))
+            return kind if is_ours else ""
+        in_session = "session_id" in record or "parent_tool_use_id" in record
+        wraps = kind != "assistant" or "message" in record or "content" in record
+        return kind if kind in _TYPES and in_session and wraps else ""
+    if "subtype" in record:
+        return "result" if "num_turns" in record else "system" * ("data" in record)
+    if "rate_limit_info" in record:
+        return "rate_limit_event"
+    if "parent_tool_use_id" not in record:
+        return ""
+    if "event" in record:
+        return "stream_event"
+    return "assistant" if "model" in record else "user"
+
+
+class Run:
+    """What one file has shown of one session so far."""
+
+    def __init__(self, main: Chain) -> None:
+        self.main = main
+        main.prompt()
+        self.setup = Setup(CLAUDE_CODE, headless=True)
+        self.events = EventStream()
+        self.open_turns: dict[str, dict[str, Draft]] = {}  # not yet ended by a result
+        self.open_subagents: list[Draft] = []
+        self.streamed: set[str] = set()  # requests whose final count an event gave
+        self.last_result = ""
+        self.limited_after: str | None = None
+
+
+class StreamReader(Reader):
+    def __init__(self, sheet: Sheet) -> None:
+        super().__init__(sheet)
+        self._runs: dict[str, Run] = {}
+        self._session = ""
+
+    def accepts(self, record: Record) -> bool:
+        return bool(_type_of(record))
+
+    def read(self, record: Record) -> None:
+        kind = _type_of(record)
+        if kind == "system":
+            record = {**part(record, "data"), **record}
+        self._session = name(record.get("session_id")) or self._session
+        run = self._runs.get(self._session)
+        if run is None:
+            main = self.sheet.chain("stream", self._session)
+            run = self._runs[self._session] = Run(main)
+        time = instant(record.get("timestamp"))
+        if kind == "system":
+            self._system(run, record, time)
+        run.main.clock.at(time)
+        if kind == "assistant":
+            self._response(run, record, time)
+        elif kind == "user":
+            self._user(run, record, time)
+        elif kind == "stream_event":
+            event = part(record, "event")
+            _hold(run, run.events.read(run.main, event, run.setup, time, State.CUT))
+        elif kind == "rate_limit_event":
+            _rate_limit(run, part(record, "rate_limit_info"), time)
+        elif kind == "result":
+            self._result(run, record, time)
+
+    def _chain(self, run: Run, record: Record) -> Chain:
+        agent = name(record.get("parent_tool_use_id"))
+        if not agent:
+            return run.main
+        chain = self.sheet.chain("stream", self._session, agent)
+        chain.clock, chain.turn = run.main.clock, run.main.turn
+        if agent_type := name(record.get("subagent_type")):
+            self.sheet.agent_types[agent] = agent_type
+        return chain
+
+    def _system(self, run: Run, record: Record, time: int | None) -> None:
+        subtype, main = record.get("subtype"), run.main
+        if subtype == "init":
+            run.setup = run.setup._replace(
+                model=model_name(record.get("model")),
+                project=run.setup.project or last_folder(record.get("cwd")),
+                version=name(record.get("claude_code_version")),
+            )
+            main.prompt(time)
+            main.clock.new_turn()
+            main.record(main.event(digest(main.session), Happening.OPENED, time))
+        elif subtype == "compact_boundary":
+            chain, stated = self._chain(run, record), part(record, "compact_metadata")
+            event = chain.event(name(record.get("uuid")), Happening.COMPACTION, time)
+            chain.record(
+                event._replace(
+                    trigger=name(stated.get("trigger")),
+                    tokens_before=size(stated, "pre_tokens"),
+                    tokens_after=size(stated, "post_tokens"),
+                )
+            )
+        elif subtype == "task_started" and (asked := name(record.get("subagent_type"))):
+            self.sheet.agent_types[name(record.get("tool_use_id"))] = asked
+
+    def _response(self, run: Run, record: Record, time: int | None) -> None:
+        message = part(record, "message") or {**record, "id": record.get("message_id")}
+        model = model_name(message.get("model"))
+        if model == SYNTHETIC_MODEL:
+            if is_limit_notice(record, message) and run.limited_after != run.main.last:
+                run.main.limit_hit(time)
+            return
+        setup = run.setup._replace(model=model or run.setup.model)
+        request_id = name(record.get("request_id"))
+        chain = self._chain(run, record)
+        _hold(run, read_message(chain, message, setup, time, State.CUT, request_id))
+
+    def _user(self, run: Run, record: Record, time: int | None) -> None:
+        self._chain(run, record).asked = time
+        for block in parts(part(record, "message") or record, "content"):
+            if call := self.sheet.calls.get(name(block.get("tool_use_id"))):
+                call.answer(block.get("content"), block.get("is_error") is True)
+
+    def _result(self, run: Run, record: Record, time: int | None) -> None:
+        main, logged = run.main, part(record, "usage")
+        usage, totals = claude_usage(logged), _model_totals(record)
+        uuid = name(record.get("uuid"))
+        if any(usage) or totals:
+            content = (main.session, usage, totals, size(record, "duration_ms"))
+            setup = with_terms(run.setup, logged)
+            result = Result(
+                self._result_id(uuid, content, time),
+                main.session,
+                usage,
+                setup._replace(model=setup.model or model_name(record.get("model"))),
+                totals,
+                turn=_end_turn(run, usage, totals),
+                after=run.last_result,
+                calls=size(record, "num_turns"),
+            )
+            run.last_result = result.id
+            self.sheet.results.append((result, main.clock.at(time)))
+        elif not logged and first(record, "total_cost_usd", "total_cost", "cost_usd"):
+            id = uuid or self.sheet.new_id(time, main.session)
+            main.record(main.event(id, Happening.UNCOUNTED, time))
+        main.prompt()
+        main.clock.new_turn()
+
+    def _result_id(
+        self, uuid: str, content: tuple[object, ...], time: int | None
+    ) -> str:
+        if uuid:
+            return uuid if len(uuid) >= 20 else digest(uuid, content)
+        # With a session and a duration, equal results can only be copies.
+        if self._session and content[-1]:
+            return digest(content)
+        return self.sheet.new_id(time, content)
+
+
+def _hold(run: Run, draft: Draft | None) -> None:
+    """A request counts as cut off until the result of its turn arrives."""
+    if draft is None:
+        return
+    if draft.state == State.FINAL:
+        run.streamed.add(draft.id)
+    draft.state = State.CUT
+    if draft.chain.agent:
+        run.open_subagents.append(draft)
+    else:
+        run.open_turns.setdefault(draft.turn, {})[draft.id] = draft
+
+
+def _end_turn(run: Run, usage: Usage, totals: tuple[ModelTotal, ...]) -> str:
+    """Find the requests that a result ends. They need not be the latest."""
+    sums = {
+        turn: total(draft.usage for draft in drafts.values())
+        for turn, drafts in run.open_turns.items()
+    }
+    ended = next((turn for turn in sums if sums[turn][:3] == usage[:3]), "")
+    latest = sums.get(run.main.turn)
+    most = max(usage.context, sum(entry.usage.context for entry in totals))
+    if not ended and latest and latest.context <= most:
+        ended = run.main.turn
+    for draft in (*run.open_turns.pop(ended, {}).values(), *run.open_subagents):
+        draft.state = State.FINAL if draft.id in run.streamed else State.PARTIAL
+    run.open_subagents.clear()
+    return ended
+
+
+def _model_totals(record: Record) -> tuple[ModelTotal, ...]:
+    by_model = part(record, "modelUsage") or part(record, "model_usage")
+    totals = []
+    for key in by_model:
+        logged = part(by_model, key)
+        usage = Usage(
+            count(logged, "inputTokens"),
+            count(logged, "cacheCreationInputTokens"),
+            count(logged, "cacheReadInputTokens"),
+            count(logged, "outputTokens"),
+            web_searches=count(logged, "webSearchRequests"),
+        )
+        # A provider's id shows the region; an alias or a profile shows no model.
+        shows_model = "claude-" in key.lower()
+        model = key if shows_model else logged.get("canonicalModel") or key
+        if any(usage):
+            window = size(logged, "contextWindow")
+            totals.append(ModelTotal(model_name(model), usage, window))
+    return tuple(totals)
+
+
+def _rate_limit(run: Run, info: Record, time: int | None) -> None:
+    if info.get("status") != "rejected":
+        return
+    main, resets = run.main, instant(first(info, "resetsAt", "resets_at"))
+    run.limited_after = main.last
+    if resets is None:
+        main.limit_hit(time)
+    else:  # every run that meets the same limit tells of one hit
+        main.record(main.event(digest("limit", resets), Happening.LIMIT, time))

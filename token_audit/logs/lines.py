@@ -1,0 +1,79 @@
+"""From a stream of bytes to lines of UTF-8, within stated limits."""
+
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import BinaryIO, cast
+
+MAX_LINE = 256 << 20
+MAX_GZIP_RATIO = 200
+_FREE_UNPACKED = 300 << 20
+_GZIP_MAGIC = b"\x1f\x8b"
+_HEAD = 4096
+_CHUNK = 1 << 20
+
+
+class UnreadableError(Exception):
+    """The rest of a file cannot be read, so usage may be missing."""
+
+
+def read_lines(stream: io.BufferedReader, size: int | None) -> Iterable[bytes]:
+    """The lines of a log. `size` is the file's, or None for a pipe."""
+    if stream.peek(2).startswith(_GZIP_MAGIC):
+        return _unpacked_lines(stream)
+    encoding = encoding_of(stream.peek(_HEAD))
+    if size is not None and size < MAX_LINE // 2 and encoding.startswith("utf-8"):
+        return stream  # too small to hold a line over the limit, and quickest so
+    return _bounded_lines(stream, encoding)
+
+
+def encoding_of(head: bytes) -> str:
+    # A crash can leave NULs before the first record.
+    return json.detect_encoding(head[:_HEAD].lstrip(b"\0"))
+
+
+def _bounded_lines(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
+    lines: Iterable[bytes]
+    if encoding.startswith("utf-8"):
+        lines = iter(partial(stream.readline, MAX_LINE + 1), b"")
+    else:
+        text = io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
+        lines = map(str.encode, iter(partial(text.readline, MAX_LINE + 1), ""))
+    for line in lines:
+        if len(line) > MAX_LINE:
+            raise UnreadableError(f"a line is over the limit of {MAX_LINE >> 20} MiB")
+        yield line
+
+
+def _unpacked_lines(stream: io.BufferedReader) -> Iterator[bytes]:
+    import gzip
+
+    packed: BinaryIO = stream if stream.seekable() else io.BytesIO(stream.read())
+    start = packed.tell()
+    limit = max(_FREE_UNPACKED, MAX_GZIP_RATIO * (packed.seek(0, io.SEEK_END) - start))
+    packed.seek(start)
+    try:
+        with gzip.GzipFile(fileobj=packed) as unpacked:
+            _refuse_bomb(unpacked, limit)
+        packed.seek(start)
+        with gzip.GzipFile(fileobj=packed) as unpacked:
+            encoding = encoding_of(unpacked.peek(_HEAD))
+            yield from _bounded_lines(cast(BinaryIO, unpacked), encoding)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise UnreadableError("the gzip data is cut off or damaged") from error
+
+
+def _refuse_bomb(unpacked: io.BufferedIOBase, limit: int) -> None:
+    """Unpacking is far quicker than parsing, so the size is checked first."""
+    try:
+        while chunk := unpacked.read(_CHUNK):
+            limit -= len(chunk)
+            if limit < 0:
+                raise UnreadableError(
+                    f"the gzip unpacks to over {MAX_GZIP_RATIO} times its size; "
+                    "unpack it first"
+                )
+    except (EOFError, zlib.error, OSError):
+        return  # the real read keeps the lines before the damage, then reports it

@@ -1,0 +1,87 @@
+"""From LOG arguments to `Log`s: each file is scanned once, or taken from the cache."""
+
+import io
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from token_audit.logs.find import STDIN, LogFile, find_files
+from token_audit.logs.log import Log, Scanned, make_logs
+from token_audit.logs.scan import Scan, scan_file, scan_stream, unread
+from token_audit.logs.workers import scan_files
+
+if TYPE_CHECKING:
+    from token_audit.logs.cache import Cache
+
+Progress = Callable[[int, int], None]  # bytes done, and bytes in all
+
+WORTH_CACHING = 256 << 10
+
+
+def cache_file() -> str:
+    root = os.environ.get("XDG_CACHE_HOME", "")
+    if not os.path.isabs(root):
+        root = os.path.expanduser(os.path.join("~", ".cache"))
+    return os.path.join(root, "token-audit", "scans.sqlite")
+
+
+def load_logs(
+    groups: list[list[str]],
+    stdin: io.BufferedReader | None = None,
+    use_cache: bool = True,
+    progress: Progress | None = None,
+) -> list[Log]:
+    """One `Log` for each list of arguments."""
+    found = [[file for one in group for file in find_files(one)] for group in groups]
+    every = {file.path: file for files in found for file in files if not file.is_loop}
+    regular = {path: file.status for path, file in every.items() if file.status}
+    scans = _scan_regular(regular, use_cache, progress)
+    for path in every.keys() - scans.keys():
+        scans[path] = _scan_other(every[path], stdin)
+    nothing = unread("")
+    return make_logs(
+        [
+            [Scanned(f, nothing if f.is_loop else scans[f.path]) for f in files]
+            for files in found
+        ]
+    )
+
+
+def _scan_other(file: LogFile, stdin: io.BufferedReader | None) -> Scan:
+    if file.problem:
+        return unread(file.problem)
+    if file.path != STDIN:
+        return scan_file(file.path)
+    return scan_stream(stdin, STDIN) if stdin else unread("it is closed")
+
+
+def _scan_regular(
+    files: dict[str, os.stat_result], use_cache: bool, progress: Progress | None
+) -> dict[str, Scan]:
+    is_large = sum(status.st_size for status in files.values()) >= WORTH_CACHING
+    cache = _open_cache(is_large) if use_cache else None
+    scans = cache.load(files) if cache else {}
+    sizes = {
+        path: status.st_size for path, status in files.items() if path not in scans
+    }
+    done, in_all = 0, sum(sizes.values())
+    for path, scan in scan_files(sizes):
+        scans[path] = scan
+        done += sizes[path]
+        if progress:
+            progress(done, in_all)
+    if cache and is_large and sizes:
+        cache.store([(path, files[path], scans[path]) for path in sizes])
+    return scans
+
+
+def _open_cache(is_wanted: bool) -> "Cache | None":
+    """A cache that exists is always opened, so that it drops deleted logs."""
+    file = cache_file()
+    if os.path.isabs(file) and (is_wanted or os.path.exists(file)):
+        with suppress(ImportError, OSError):  # Python can be built without SQLite
+            from token_audit.logs.cache import Cache
+
+            return Cache(file)
+    return None

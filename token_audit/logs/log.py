@@ -1,0 +1,110 @@
+"""A set of scanned files, which gives its sessions one at a time."""
+
+from array import array
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from token_audit.logs.find import LogFile
+from token_audit.logs.merge import merge
+from token_audit.logs.packing import unpack, unpack_results
+from token_audit.logs.running import Increment, increments_of
+from token_audit.logs.scan import Scan, link_of
+from token_audit.logs.turns import form_session
+from token_audit.model.records import Records, Session
+
+
+class Scanned(NamedTuple):
+    file: LogFile
+    scan: Scan
+
+
+class Log:
+    def __init__(self, files: list[Scanned], increments: dict[str, Increment]) -> None:
+        # In the order of their paths, so that the order of arguments changes nothing.
+        ordered = sorted(files, key=lambda one: (one.file.path, one.file.named))
+        self.files = list({one.file.path: one for one in ordered}.values())
+        self._increments = increments
+
+    @property
+    def has_usage(self) -> bool:
+        return any(one.scan.has_usage for one in self.files)
+
+    def joined(self, *others: "Log") -> "Log":
+        """The pool of logs that were loaded together."""
+        files = [one for log in (self, *others) for one in log.files]
+        return Log(files, self._increments)
+
+    def records(self) -> Iterator[Records]:
+        """Each session's records, with every request once."""
+        scans = [one.scan for one in self.files]
+        agent_types = {
+            a: kind for scan in scans for a, kind in scan.agent_types.items()
+        }
+        # Only files that share an id are unpacked together, which keeps memory low.
+        for cluster in _clusters(scans):
+            pooled = Records([], [], [])
+            for scan in cluster:
+                requests, events = unpack(scan.packed)
+                pooled.requests.extend(requests)
+                pooled.events.extend(events)
+                if scan.results:
+                    pooled.results.extend(unpack_results(scan.results))
+            yield from merge(pooled, agent_types)
+
+    def paths_beside(self, session: str) -> set[str]:
+        """The files whose usage has nothing to do with a session."""
+        link = link_of(session)
+        clusters = _clusters([one.scan for one in self.files])
+        apart = {
+            id(scan)
+            for cluster in clusters
+            if not any(link in array("I", scan.links) for scan in cluster)
+            for scan in cluster
+        }
+        return {one.file.path for one in self.files if id(one.scan) in apart}
+
+    def session(self, records: Records) -> Session:
+        return form_session(records, self._increments)
+
+    def sessions(self) -> Iterator[Session]:
+        return map(self.session, self.records())
+
+    def stands_alone(self, records: Records) -> bool:
+        """Whether a session's results mean the same without the other logs."""
+        own = {"", *(result.id for result in records.results)}
+        return all(self._increments[one.id].baseline in own for one in records.results)
+
+
+def make_logs(groups: list[list[Scanned]]) -> list[Log]:
+    # A run in one argument may carry on the totals of a run in another.
+    packed = {one.file.path: one.scan.results for files in groups for one in files}
+    results = [
+        result
+        for path in sorted(packed)
+        if packed[path]
+        for result in unpack_results(packed[path])
+    ]
+    increments = increments_of(results)
+    return [Log(files, increments) for files in groups]
+
+
+def _clusters(scans: list[Scan]) -> list[list[Scan]]:
+    leaders = list(range(len(scans)))
+
+    def leader(index: int) -> int:
+        while leaders[index] != index:
+            leaders[index] = leaders[leaders[index]]
+            index = leaders[index]
+        return index
+
+    holders: dict[int, int] = {}
+    for index, scan in enumerate(scans):
+        links = dict.fromkeys(array("I", scan.links), index)
+        for other in {holders[link] for link in holders.keys() & links.keys()}:
+            leaders[leader(other)] = index
+        holders.update(links)
+    clusters: dict[int, list[Scan]] = {}
+    for index, scan in enumerate(scans):
+        if scan.links:
+            clusters.setdefault(leader(index), []).append(scan)
+    return list(clusters.values())

@@ -1,0 +1,191 @@
+"""Read one file, on its own, into compact records."""
+
+import gc
+import io
+import os
+import stat
+import zlib
+from array import array
+from collections.abc import Iterable
+from typing import NamedTuple, cast
+
+from token_audit.logs.decode import LONG_LINE, Decoder, parse_value
+from token_audit.logs.fields import BadRecordError, Record
+from token_audit.logs.formats import READERS
+from token_audit.logs.formats.export import ExportReader
+from token_audit.logs.formats.skim import skim
+from token_audit.logs.formats.transcript import TranscriptReader
+from token_audit.logs.lines import UnreadableError, read_lines
+from token_audit.logs.packing import pack, pack_results
+from token_audit.logs.sheet import Sheet
+from token_audit.model.notes import AuditError
+
+_LINE_ENDS = ("\n", "", "\r\n")
+_TOO_DEEP = "JSON is nested too deep (the limit is about 1,000 levels)"
+
+
+class Scan(NamedTuple):
+    """All that is kept of a file. It holds no text of a conversation."""
+
+    packed: bytes  # requests and events
+    links: bytes  # checksums of its ids: files that share one are merged together
+    results: str
+    agent_types: dict[str, str]
+    has_usage: bool = False
+    known: bool = False  # some record was in a format that we read
+    only_export: bool = True
+    keys_seen: str = ""  # of the first record in no known format
+    damaged: int = 0
+    damage_line: int = 0
+    damage_cause: str = ""
+    unread_line: int = 0
+    unread_cause: str = ""  # why some or all of it could not be read
+    refusal: str = ""  # why no figure may be given beside this file
+
+
+class Scanner:
+    """Takes a file's lines, at once or as the file grows."""
+
+    def __init__(self, origin: str, skimming: bool = True) -> None:
+        self._sheet = Sheet(origin)
+        self._transcript = TranscriptReader(self._sheet)
+        self._readers = [self._transcript, *(kind(self._sheet) for kind in READERS)]
+        self._decoder = Decoder(self._damage)
+        self._skimming = skimming
+        self._number = 0
+        self._known = self._beside_export = False
+        self._found = Scan(b"", b"", "", {})
+
+    def feed(self, lines: Iterable[bytes]) -> None:
+        try:
+            for line in lines:
+                self._number += 1
+                try:
+                    self._line(line)
+                except RecursionError:
+                    self.give_up(_TOO_DEEP, self._number)
+                except UnreadableError as error:
+                    self.give_up(str(error), self._number)
+        except UnreadableError as error:
+            self.give_up(str(error), self._number + 1)
+        except MemoryError:
+            self.give_up("there is not enough memory for a line", self._number)
+        except AuditError as error:
+            self._found = self._found._replace(refusal=str(error))
+
+    def _line(self, line: bytes) -> None:
+        if len(line) <= LONG_LINE and not self._decoder.open_lines:
+            if self._skimming and skim(line, self._transcript):
+                self._known = self._beside_export = True
+                return
+            text = line.decode("utf-8", "replace")
+            try:
+                record, end = parse_value(text)
+            except ValueError:
+                pass
+            else:
+                if type(record) is dict and text[end:] in _LINE_ENDS:
+                    self._read(record)
+                    return
+        for record in self._decoder.feed(line, self._number):
+            self._read(record)
+
+    def _read(self, record: Record) -> None:
+        try:
+            for reader in self._readers:
+                if reader.accepts(record):
+                    self._known = True
+                    if type(reader) is not ExportReader:
+                        self._beside_export = True
+                    reader.read(record)
+                    return
+        except BadRecordError as error:
+            self._damage(self._number, str(error))
+        except (TypeError, AttributeError):
+            self._damage(self._number, "a field has the wrong type")
+        else:
+            self._foreign(record)
+
+    def _foreign(self, record: Record) -> None:
+        self._beside_export = True
+        if not self._found.keys_seen:
+            keys = [key[:24] for key in record if key.replace("-", "_").isidentifier()]
+            self._found = self._found._replace(keys_seen=", ".join(keys[:8]) or "none")
+        if record.get("usage") or any(key.endswith("_tokens") for key in record):
+            self._damage(self._number, "its counts are in no known format")
+
+    def _damage(self, line: int, cause: str) -> None:
+        found = self._found
+        if not found.damaged:
+            found = found._replace(damage_line=line, damage_cause=cause)
+        self._found = found._replace(damaged=found.damaged + 1)
+
+    def give_up(self, cause: str, line: int = 0) -> None:
+        if not self._found.unread_cause:
+            self._found = self._found._replace(unread_line=line, unread_cause=cause)
+
+    def close(self) -> None:
+        """The file has ended, so a record that is still open was cut off."""
+        try:
+            for record in self._decoder.close():
+                self._read(record)
+        except RecursionError:
+            self.give_up(_TOO_DEEP, self._number)
+        except AuditError as error:
+            self._found = self._found._replace(refusal=str(error))
+
+    def scan(self) -> Scan:
+        requests, results, events = self._sheet.records()
+        ids = {key for one in (*requests, *results, *events) for key in one[:2]}
+        links = (link_of(str(id)) for id in ids)
+        return self._found._replace(
+            packed=pack(requests, events),
+            links=array("I", links).tobytes(),
+            results=pack_results(results),
+            agent_types=dict(self._sheet.agent_types),
+            has_usage=bool(requests or results),
+            known=self._known,
+            only_export=not self._beside_export,
+        )
+
+
+def link_of(id: str) -> int:
+    return zlib.crc32(id.encode("utf-8", "replace"))
+
+
+def scan_stream(
+    stream: io.BufferedReader, origin: str, size: int | None = None
+) -> Scan:
+    scanner = Scanner(origin)
+    try:
+        scanner.feed(read_lines(stream, size))
+    except OSError as error:
+        scanner.give_up(cause_of(error))
+    scanner.close()
+    return scanner.scan()
+
+
+def scan_file(path: str) -> Scan:
+    try:
+        with open(path, "rb", buffering=262_144) as stream:
+            status = os.fstat(stream.fileno())
+            size = status.st_size if stat.S_ISREG(status.st_mode) else None
+            return scan_stream(cast(io.BufferedReader, stream), path, size)
+    except OSError as error:
+        return unread(cause_of(error))
+    finally:
+        gc.collect(0)  # a reader's drafts form cycles, and the collector may be off
+
+
+def scan_lines(lines: Iterable[bytes]) -> Scan:
+    scanner = Scanner("")
+    scanner.feed(lines)
+    return scanner.scan()
+
+
+def unread(cause: str) -> Scan:
+    return Scan(pack([], []), b"", "", {}, unread_cause=cause)
+
+
+def cause_of(error: OSError) -> str:
+    return (error.strerror or "cannot be read").lower()

@@ -1,0 +1,237 @@
+"""What a reader writes on while it goes through one file."""
+
+from collections import Counter
+
+from token_audit.logs.fields import Record, digest, name
+from token_audit.logs.tools import FilesRead, result_size
+from token_audit.model.records import (
+    Effect,
+    Event,
+    Happening,
+    Kind,
+    Records,
+    Request,
+    Result,
+    Setup,
+    State,
+)
+from token_audit.model.usage import NO_USAGE, Usage
+
+_UNIQUE_ID_LENGTH = 20
+
+
+class Moment:
+    """A time that a later row may still supply."""
+
+    __slots__ = ("time",)
+
+    def __init__(self, time: int | None) -> None:
+        self.time = time
+
+
+class Clock:
+    """Gives a record with no time the nearest one: in its turn, else in its run."""
+
+    def __init__(self) -> None:
+        self._moment = Moment(None)
+        self._borrowed = True
+
+    def at(self, time: int | None) -> Moment:
+        if time is not None:
+            if self._borrowed:
+                self._moment.time = time
+            self._moment, self._borrowed = Moment(time), False
+        return self._moment
+
+    def new_turn(self) -> None:
+        if self._moment.time is not None:
+            self._moment, self._borrowed = Moment(self._moment.time), True
+
+
+class Call:
+    """A tool call, whose result is sized when it arrives."""
+
+    __slots__ = ("chain", "effect", "path", "size", "tool")
+
+    def __init__(self, chain: "Chain", tool: str, arguments: Record) -> None:
+        self.chain, self.tool, self.size = chain, tool, 0
+        self.effect, self.path = chain.files.effect_of(tool, arguments)
+
+    def answer(self, content: object, failed: bool = False) -> None:
+        self.size = result_size(content)
+        if failed and self.path:
+            self.chain.files.forget(self.path)
+            self.effect = Effect.READ
+
+
+class Draft:
+    """A request that later rows may add to. The fields are those of `Request`."""
+
+    usage = NO_USAGE
+    kind: str = Kind.REQUEST
+    state: str = State.FINAL
+    turn = request_id = miss_reason = ""
+    started: int | None = None
+    prompt_size = 0
+    resumed = False
+
+    def __init__(self, id: str, chain: "Chain", setup: Setup, moment: Moment) -> None:
+        self.id, self.chain, self.setup, self.moment = id, chain, setup, moment
+        self.calls: list[Call] = []
+
+    def offer(self, usage: Usage, state: str = State.FINAL) -> bool:
+        """Of a request's rows, the one with the highest output has the true counts."""
+        held = self.usage
+        if held is not NO_USAGE and (
+            (usage.output, state == State.FINAL, usage.context)
+            < (held.output, self.state == State.FINAL, held.context)
+        ):
+            return False
+        self.usage, self.state = usage, state
+        return True
+
+    def finished(self) -> Request:
+        time, started = self.moment.time, self.started
+        return Request(
+            self.id,
+            self.chain.session,
+            self.usage,
+            self.setup,
+            self.kind,
+            self.state,
+            self.chain.agent,
+            self.turn,
+            self.request_id,
+            time,
+            None if time is None or started is None or started >= time else started,
+            self.prompt_size,
+            0,
+            self.miss_reason,
+            self.resumed,
+            tuple([(call.tool, call.effect, call.size) for call in self.calls]),
+        )
+
+
+class Chain:
+    """Where a main loop or a subagent stands, as its rows go by."""
+
+    def __init__(self, sheet: "Sheet", session: str, agent: str) -> None:
+        self.sheet, self.session, self.agent = sheet, session, agent
+        self.kind: str = Kind.REQUEST
+        self.drafts: dict[str, Draft] = {}
+        self.files = FilesRead()
+        self.clock = Clock()
+        self.turn = self.last = ""
+        self.prompted = self.resumed = False
+        self.asked: int | None = None  # when the next request's input was complete
+
+    def prompt(self, time: int | None = None) -> None:
+        """A new turn begins, if a request follows."""
+        self.prompted, self.asked = not self.agent, time
+
+    def request(self, id: str, setup: Setup, time: int | None) -> Draft:
+        draft = self.drafts.get(id)
+        if draft is None:
+            draft = self.drafts[id] = Draft(id, self, setup, self.clock.at(time))
+            self.sheet.drafts.append(draft)
+            if self.prompted:
+                self.turn, self.prompted = id, False
+            draft.kind, draft.turn = self.kind, self.turn
+            draft.started, draft.resumed = self.asked, self.resumed
+            self.last, self.asked, self.resumed = id, None, False
+        return draft
+
+    def call(self, id: str, tool: object, arguments: object) -> Call | None:
+        """Note a tool call, unless an earlier row already has."""
+        key = id or f"#{len(self.sheet.calls)}"
+        known = self.sheet.calls.get(key)
+        if known and known.chain is self:
+            return None
+        given = arguments if isinstance(arguments, dict) else {}
+        self.sheet.calls[key] = call = Call(self, name(tool), given)
+        return call
+
+    def event(self, id: str, kind: str, time: int | None) -> Event:
+        id = id or digest(self.session, self.agent, kind, self.last, time)
+        return Event(id, self.session, kind, self.agent, self.last, time)
+
+    def record(self, event: Event) -> None:
+        if event.kind in (Happening.COMPACTION, Happening.CLEARING):
+            self.files.clear()
+        self.sheet.events.setdefault(event.id, (event, self.clock.at(event.time)))
+
+    def limit_hit(self, time: int | None) -> None:
+        """Retries with no request between them are one hit."""
+        episode = digest("limit", self.last or self.session)
+        self.record(self.event(episode, Happening.LIMIT, time))
+
+
+class Sheet:
+    def __init__(self, origin: str) -> None:
+        self.origin = origin
+        self.drafts: list[Draft] = []
+        self.results: list[tuple[Result, Moment]] = []
+        self.events: dict[str, tuple[Event, Moment]] = {}
+        self.stored = Records([], [], [])  # whole records, as an export holds them
+        self.calls: dict[str, Call] = {}
+        self.agent_types: dict[str, str] = {}
+        self._chains: dict[tuple[str, str, str], Chain] = {}
+        self._trail = digest(origin)
+        self._nameless_session = f"log-{self._trail[:8]}"
+        self._repeats: Counter[str] = Counter()
+
+    def chain(self, format: str, session: str, agent: str = "") -> Chain:
+        """A file that names no session is taken as one."""
+        chain = self._chains.get((format, session, agent))
+        if chain is None:
+            chain = Chain(self, session or self._nameless_session, agent)
+            self._chains[format, session, agent] = chain
+        return chain
+
+    def loose_chain(self, session: str = "") -> Chain:
+        """For requests that the log does not tie to one growing prompt."""
+        chain = self.chain("loose", session)
+        chain.kind = Kind.LOOSE
+        return chain
+
+    def identify(self, id: str, scope: str, usage: Usage, time: int | None) -> str:
+        """An id under which a request's copies meet, and no other request."""
+        if len(id) >= _UNIQUE_ID_LENGTH:
+            return id
+        if id:  # some gateways give every response the same short id
+            return f"{id}#{digest(scope, usage[:3])}"
+        return self.new_id(time, scope, usage[:4])
+
+    def new_id(self, time: int | None, *content: object) -> str:
+        """For a record with no id: the same on every read, also after appends."""
+        if time is None:
+            # Nothing tells it from a like record elsewhere, so its file must.
+            self._trail = digest(self._trail, content)
+            return self._trail
+        key = digest(time, content)
+        self._repeats[key] += 1
+        return digest(key, self._repeats[key])
+
+    def records(self) -> Records:
+        """All that is known so far. Reading can go on afterwards."""
+        requests = [draft.finished() for draft in self.drafts if any(draft.usage)]
+        results = [result._replace(time=at.time) for result, at in self.results]
+        events = [event._replace(time=at.time) for event, at in self.events.values()]
+        return Records(
+            self.stored.requests + requests,
+            self.stored.results + results,
+            self.stored.events + events,
+        )
+
+
+class Reader:
+    """One log format. An instance reads one file."""
+
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+
+    def accepts(self, record: Record) -> bool:
+        raise NotImplementedError
+
+    def read(self, record: Record) -> None:
+        raise NotImplementedError
