@@ -1,0 +1,1 @@
+"""The rate table, and what a request costs."""

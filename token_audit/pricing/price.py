@@ -1,0 +1,249 @@
+"""What a request's tokens cost. Money is a whole number of tiny units."""
+
+from datetime import date, timedelta
+from fractions import Fraction
+from typing import Final, NamedTuple
+
+from token_audit.model.names import parse_model
+from token_audit.model.records import Kind, Request, Setup
+from token_audit.model.usage import Usage
+from token_audit.pricing.table import CHECKED_THROUGH, Rate, RateTable
+
+UNITS_PER_DOLLAR = 10**24  # fine enough for every rate times every multiplier
+ANTHROPIC: Final = "anthropic"
+NO_MODEL: Final = "no model"
+NO_RATE: Final = "no rate"
+_PER_MILLION = UNITS_PER_DOLLAR // 10**6
+_DAY = 86_400_000
+_GOVERNMENT = Fraction(6, 5)
+_FAMILIES = {
+    "claude": ANTHROPIC,
+    "gpt": "openai",
+    "codex": "openai",
+    "gemini": "google",
+}
+_SOURCE_PROVIDERS = {
+    **dict.fromkeys(("claude-code", "anthropic-api"), ANTHROPIC),
+    **dict.fromkeys(("codex", "openai-api"), "openai"),
+    **dict.fromkeys(("gemini-cli", "gemini-api"), "google"),
+}
+
+
+class Caveat:
+    """Why a price may differ from the bill."""
+
+    REGION: Final = "region"
+    STANDARD_TIER: Final = "standard tier"
+    OVER_WINDOW: Final = "over window"
+    SUMMED: Final = "summed"
+    REPRICED: Final = "repriced"
+    DERIVED_1H: Final = "derived 1h"
+
+
+def dollars(units: int | Fraction) -> Fraction:
+    return Fraction(units) / UNITS_PER_DOLLAR
+
+
+class Costs(NamedTuple):
+    input: int = 0
+    cache_creation: int = 0
+    cache_read: int = 0
+    output: int = 0
+    searches: int = 0
+
+
+class Price:
+    """Units per token, shared by the requests on the same terms."""
+
+    input = write_5m = write_1h = read = output = web_search = file_search = 0
+
+    def __init__(self, model: str, provider: str, problem: str = "") -> None:
+        self.model = model  # as logged
+        self.provider = provider  # of the logged model, whatever it is priced as
+        self.problem = problem  # why it is unpriced; then every price is zero
+        self.rate: Rate | None = None
+        self.caveats: set[str] = set()
+        self.lacks: list[tuple[int, str]] = []  # counts in `Usage` that have no price
+
+    def write_cost(self, usage: Usage) -> int:
+        """A write with no logged lifetime has the default one."""
+        surcharge = usage.write_1h * (self.write_1h - self.write_5m)
+        return usage.cache_creation * self.write_5m + surcharge
+
+    def per_new_token(self, usage: Usage) -> int:
+        """What this request paid for each token that it did not read from the cache."""
+        written = usage.cache_creation
+        return self.write_cost(usage) // written if written else self.input
+
+    def costs(self, usage: Usage) -> Costs:
+        return Costs(
+            usage.input * self.input,
+            self.write_cost(usage),
+            usage.cache_read * self.read,
+            usage.output * self.output,
+            usage.web_searches * self.web_search
+            + usage.file_searches * self.file_search,
+        )
+
+    def cost(self, usage: Usage) -> int:
+        return sum(self.costs(usage))
+
+
+class _Tariff(NamedTuple):
+    usual: Price
+    above: int  # the prompt size past which `long` holds; 0 if there is none
+    long: Price
+    summed: Price  # for a sum of requests, whose sizes are not known
+
+
+class Pricer:
+    def __init__(self, table: RateTable, price_as: str = "") -> None:
+        self.table, self.price_as = table, price_as
+        self._tariffs: dict[tuple[Setup, int], _Tariff] = {}
+        self._shared: dict[tuple[object, ...], _Tariff] = {}
+        self._unpriced: dict[tuple[str, str, str], Price] = {}
+
+    def price(self, request: Request) -> Price:
+        key = request.setup, (request.time or 0) // _DAY
+        price, above, long, summed = self._tariffs.get(key) or self._tariff(*key)
+        usage = request.usage
+        if above and (request.prompt_size or usage[0] + usage[1] + usage[2]) > above:
+            is_one = request.prompt_size or request.kind not in Kind.SUMS
+            price = long if is_one else summed
+        if price.lacks:
+            for index, what in price.lacks:
+                if usage[index]:
+                    return self._without(price.model, price.provider, f"no {what} rate")
+        return price
+
+    def _without(self, model: str, provider: str, problem: str) -> Price:
+        key = (model, provider, problem)
+        return self._unpriced.get(key) or self._unpriced.setdefault(key, Price(*key))
+
+    def _tariff(self, setup: Setup, day_number: int) -> _Tariff:
+        day = (
+            str(date(1970, 1, 1) + timedelta(day_number))
+            if day_number
+            else CHECKED_THROUGH
+        )
+        rate = self.table.find(self.price_as or setup.model, day)
+        terms = (setup.source, setup.model, setup.tier, setup.region, rate)
+        if terms not in self._shared:
+            self._shared[terms] = self._new_tariff(setup, rate, day)
+        self._tariffs[setup, day_number] = self._shared[terms]
+        return self._shared[terms]
+
+    def _new_tariff(self, setup: Setup, rate: Rate | None, day: str) -> _Tariff:
+        provider = self._provider(setup, rate, day)
+        if rate is None:
+            problem = NO_RATE if setup.model or self.price_as else NO_MODEL
+            none = self._without(setup.model, provider, problem)
+            return _Tariff(none, 0, none, none)
+        usual = self._price(setup, provider, rate, "")
+        if above := rate.whole("long_above"):
+            long = self._price(setup, provider, rate, "long_")
+            summed = self._price(setup, provider, rate, "")
+            summed.caveats.add(Caveat.SUMMED)
+            return _Tariff(usual, above, long, summed)
+        beyond = self._price(setup, provider, rate, "")
+        beyond.caveats.add(Caveat.OVER_WINDOW)
+        return _Tariff(usual, rate.whole("context_window"), beyond, usual)
+
+    def _provider(self, setup: Setup, priced_at: Rate | None, day: str) -> str:
+        if not setup.model:
+            assumed = priced_at.text("provider") if priced_at else ""
+            return _SOURCE_PROVIDERS.get(setup.source, assumed)
+        own = self.table.find(setup.model, day)
+        name = setup.model.lower()
+        family = next((maker for word, maker in _FAMILIES.items() if word in name), "")
+        return (own.text("provider") if own else "") or family
+
+    def _price(self, setup: Setup, provider: str, rate: Rate, prefix: str) -> Price:
+        logged, wanted = parse_model(setup.model), parse_model(self.price_as)
+        tier = wanted.tier or setup.tier or logged.tier
+        region = wanted.region or logged.region
+        price = Price(setup.model, provider)
+        speed = _tier_multiplier(rate, tier, is_long=bool(prefix))
+        if speed is None:
+            if not self.price_as:
+                return self._without(setup.model, provider, f"no {tier} rate")
+            speed = Fraction(1)
+            price.caveats.add(Caveat.STANDARD_TIER)
+        if (
+            region == "unknown"
+            and rate.text("regional_multiplier")
+            and not rate.is_users
+        ):
+            price.caveats.add(Caveat.REGION)
+        place = _region_multiplier(rate, region, setup.region)
+        listed = _listed_prices(rate, prefix, price)
+        if tier == "batch" and not prefix and rate.text("batch_cache_read"):
+            listed["read"] = Fraction(rate.text("batch_cache_read")) / speed
+        elif tier == "batch" and rate.text("batch_cache_read") and listed["read"]:
+            listed["read"] /= speed
+        for kind, value in listed.items():
+            setattr(price, kind, int((value or 0) * speed * place * _PER_MILLION))
+            if value is None:
+                price.lacks.append(_COUNTS[kind])
+        for fee in ("web_search", "file_search"):
+            setattr(price, fee, int((rate.number(fee) or 0) * UNITS_PER_DOLLAR))
+            if not rate.text(fee):
+                price.lacks.append(_COUNTS[fee])
+        price.rate = rate
+        if self.price_as:
+            price.caveats.add(Caveat.REPRICED)
+        return price
+
+
+_COUNTS = {
+    kind: (Usage._fields.index(field), words)
+    for kind, field, words in (
+        ("input", "input", "input"),
+        ("write_5m", "cache_creation", "cache_creation"),
+        ("write_1h", "write_1h", "long-lived cache_creation"),
+        ("read", "cache_read", "cache_read"),
+        ("output", "output", "output"),
+        ("web_search", "web_searches", "web search"),
+        ("file_search", "file_searches", "file search"),
+    )
+}
+
+
+def _listed_prices(rate: Rate, prefix: str, price: Price) -> dict[str, Fraction | None]:
+    plain = rate.number(f"{prefix}input")
+    short_lived = rate.number(f"{prefix}cache_write_5m")
+    long_lived = rate.number(f"{prefix}cache_write_1h")
+    seller = rate.text("provider")
+    if short_lived is None and seller in ("openai", "google"):
+        short_lived = long_lived = plain  # these writes are ordinary input
+    elif seller and price.provider and seller != price.provider:
+        long_lived = short_lived  # lifetimes do not carry over between providers
+    elif long_lived is None and rate.is_users and plain is not None:
+        long_lived = 2 * plain
+        price.caveats.add(Caveat.DERIVED_1H)
+    return {
+        "input": plain,
+        "write_5m": short_lived,
+        "write_1h": long_lived,
+        "read": rate.number(f"{prefix}cache_read"),
+        "output": rate.number(f"{prefix}output"),
+    }
+
+
+def _tier_multiplier(rate: Rate, tier: str, is_long: bool) -> Fraction | None:
+    if not tier:
+        return Fraction(1)
+    if tier == "fast" and is_long and rate.text("long_fast") == "no":
+        return None
+    return (
+        rate.number("batch_multiplier" if tier == "flex" else f"{tier}_multiplier")
+        or None
+    )
+
+
+def _region_multiplier(rate: Rate, cloud_region: str, stated: str) -> Fraction:
+    if cloud_region == "government":
+        return rate.number("government_multiplier") or _GOVERNMENT
+    if cloud_region == "regional":
+        return rate.number("regional_multiplier") or Fraction(1)
+    return (rate.number("us_geo_multiplier") if stated == "us" else None) or Fraction(1)

@@ -1,0 +1,111 @@
+"""The dated rate table, with the user's rows laid over it."""
+
+import csv
+import os
+from fractions import Fraction
+
+from token_audit.model.names import ModelId, parse_model
+
+CHECKED_THROUGH = "2026-12-21"
+_FILE = os.path.join(os.path.dirname(__file__), "rates.csv")
+# What a user's row takes from ours unless it gives its own: all but token prices.
+_INHERITED = (
+    *("provider", "context_window", "fast_multiplier", "ultrafast_multiplier"),
+    *("batch_multiplier", "us_geo_multiplier", "regional_multiplier"),
+    *("web_search", "file_search"),
+)
+
+
+class Rate:
+    """One row. An empty cell means not offered or not established, never zero."""
+
+    def __init__(self, cells: dict[str, str], is_users: bool = False) -> None:
+        self.cells, self.is_users = cells, is_users
+        self.model = cells["model"]
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def number(self, column: str) -> Fraction | None:
+        return Fraction(self.cells[column]) if self.cells.get(column) else None
+
+    def whole(self, column: str) -> int:
+        return int(self.number(column) or 0)
+
+    def ids(self) -> list[ModelId]:
+        return [parse_model(id) for id in (self.model, *self.text("ids").split())]
+
+    def holds_on(self, day: str) -> bool:
+        return self.text("valid_from") <= day <= (self.text("valid_until") or day)
+
+
+class RateTable:
+    def __init__(self, users_rows: list[Rate] | None = None) -> None:
+        with open(_FILE, encoding="utf-8", newline="") as file:
+            self._packaged = [Rate(cells) for cells in csv.DictReader(file)]
+        self._users = users_rows or []
+        self._by_name: dict[str, list[Rate]] = {}
+        for rate in self._packaged:
+            for id in rate.ids():
+                self._by_name.setdefault(id.name, []).append(rate)
+        self._overlaid: dict[tuple[Rate, Rate | None], Rate] = {}
+
+    def models(self) -> list[str]:
+        names: dict[ModelId, str] = {}
+        for rate in (*self._users, *self._packaged):
+            id = parse_model(rate.model)
+            names.setdefault(id._replace(name=self._canonical(id.name)), rate.model)
+        return list(names.values())
+
+    def knows(self, model: str) -> bool:
+        return bool(self.history(model))
+
+    def history(self, model: str) -> list[Rate]:
+        """Every row of a model, the user's first."""
+        id = parse_model(model)
+        return [*self._users_rows(id), *self._by_name.get(id.name, ())]
+
+    def find(self, model: str, day: str) -> Rate | None:
+        """The row for a model on a UTC day. Only an exact id matches."""
+        id = parse_model(model)
+        rows = [rate for rate in self._by_name.get(id.name, ()) if rate.holds_on(day)]
+        platform = "vertex" if id.on_vertex else ""
+        ours = max(
+            rows, key=lambda rate: rate.text("platform") == platform, default=None
+        )
+        theirs = next((r for r in self._users_rows(id) if r.holds_on(day)), None)
+        if theirs is None:
+            return ours
+        if (theirs, ours) not in self._overlaid:
+            self._overlaid[theirs, ours] = _overlay(theirs, ours)
+        return self._overlaid[theirs, ours]
+
+    def _canonical(self, name: str) -> str:
+        rows = self._by_name.get(name)
+        return parse_model(rows[0].model).name if rows else name
+
+    def _users_rows(self, id: ModelId) -> list[Rate]:
+        """A row that names a region or a tier is for that alone, and comes first."""
+        name = self._canonical(id.name)
+        matches = [
+            (own.tier != id.tier, own.region != id.region, own.name != id.name, number)
+            for number, rate in enumerate(self._users)
+            for own in rate.ids()
+            if self._canonical(own.name) == name
+            and own.region in ("", "unknown", id.region)
+            and own.tier in ("", id.tier)
+        ]
+        numbers = dict.fromkeys(match[-1] for match in sorted(matches))
+        return [self._users[number] for number in numbers]
+
+
+def _overlay(theirs: Rate, ours: Rate | None) -> Rate:
+    inherited = {column: ours.text(column) for column in _INHERITED} if ours else {}
+    id = parse_model(theirs.model)
+    # Such a price already holds its surcharge or discount.
+    if id.region in ("regional", "government"):
+        inherited |= {"regional_multiplier": "1", "government_multiplier": "1"}
+    if id.tier:
+        inherited[f"{id.tier}_multiplier"] = "1"
+    given = {column: cell for column, cell in theirs.cells.items() if cell}
+    return Rate(inherited | given, is_users=True)
