@@ -1,0 +1,1 @@
+"""Pure functions over sessions: figures in, rows out."""

@@ -1,0 +1,196 @@
+"""One session's window, what its compactions cost, and what none would have."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from token_audit.analysis.chains import chains_of
+from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.rebuilds import lifetime_of
+from token_audit.analysis.segments import (
+    ESTIMATE,
+    MEASURED,
+    Segment,
+    Window,
+    efficiency_of,
+    segments_of,
+    window_of,
+)
+from token_audit.analysis.table import Row, percent
+from token_audit.analysis.tally import Tally
+from token_audit.model.usage import Usage
+from token_audit.pricing.price import ANTHROPIC, Pricer, dollars
+
+CONTEXT_COLUMNS = (
+    *("session", "segment", "trigger", "window", "system", "summary", "useful"),
+    *("headroom", "first_request_usd", "summary_call_usd", "efficiency_pct"),
+    *("requests", "window_basis", "system_basis", "summary_call_basis"),
+)
+
+
+class Point(NamedTuple):
+    """A request of the main loop, in the plot of its growth."""
+
+    context: int
+    follows_compaction: bool
+    is_rebuild: bool
+
+
+class Replay(NamedTuple):
+    """The main loop's cost with its compactions, and without."""
+
+    as_run: Fraction
+    uncompacted: Fraction
+    peak: int
+    allowed: int  # the priced model's largest window; 0 if unknown
+
+
+class Live(NamedTuple):
+    context: int
+    window_pct: Fraction | None
+    tally: Tally
+    turn: Tally
+    cache_hit_pct: Fraction | None
+    cache_ends: int | None
+
+
+class Context(NamedTuple):
+    session: str
+    project: str
+    model: str
+    last_time: int | None
+    window: Window
+    rows: list[Row]
+    efficiency: Fraction | None
+    compactions: int
+    compaction_cost: Fraction | None  # first requests and summary calls
+    compaction_basis: str
+    points: list[Point]
+    replay: Replay | None
+    live: Live
+
+
+def context_of(
+    priced: PricedSession, pricer: Pricer, given_window: int
+) -> Context | None:
+    """None if the log shows no request of the session's main loop."""
+    chains = chains_of(priced)
+    if not chains or chains[0].agent:
+        return None
+    main = chains[0]
+    segments = segments_of(priced, main)
+    window = window_of(segments, main, pricer.table, given_window)
+    efficiency = efficiency_of(segments, window.tokens)
+    calls = [segment.summary_call for segment in segments if segment.summary_call]
+    openers = [segment.opener for segment in segments if segment.opener]
+    costs = [*(call.cost for call in calls), *map(_cost, openers)]
+    bases = {call.basis for call in calls} - {MEASURED}
+    opener_ids = {line.request.id for line in openers}
+    last = main.lines[-1].request
+    return Context(
+        priced.session.id,
+        priced.session.project,
+        last.setup.model,
+        last.time,
+        window,
+        [_row(priced.session.id, segment, window, efficiency) for segment in segments],
+        efficiency,
+        len(calls),
+        None if None in costs else dollars(sum(filter(None, costs))),
+        ESTIMATE if ESTIMATE in bases else min(bases, default=MEASURED),
+        [
+            Point(x.request.usage.context, x.request.id in opener_ids, bool(x.rebuild))
+            for x in main.lines
+        ],
+        _replay(segments, pricer) if calls and openers else None,
+        _live(priced, main.lines, window.tokens),
+    )
+
+
+def _cost(line: Line | None) -> int | None:
+    return None if line is None or line.price.problem else line.cost
+
+
+def _row(
+    session: str, segment: Segment, window: Window, efficiency: Fraction | None
+) -> Row:
+    first, call = _cost(segment.opener), segment.summary_call
+    return {
+        "session": session,
+        "segment": segment.number,
+        "trigger": segment.trigger or None,
+        "window": segment.size(window.tokens),
+        "system": segment.system,
+        "summary": segment.summary,
+        "useful": segment.useful,
+        "headroom": segment.headroom(window.tokens),
+        "first_request_usd": None if first is None else dollars(first),
+        "summary_call_usd": dollars(call.cost)
+        if call and call.cost is not None
+        else None,
+        "efficiency_pct": efficiency,
+        "requests": len(segment.lines),
+        "window_basis": window.basis,
+        "system_basis": MEASURED if segment.system_is_measured else ESTIMATE,
+        "summary_call_basis": call.basis if call else None,
+    }
+
+
+def _replay(segments: list[Segment], pricer: Pricer) -> Replay | None:
+    as_run = sum(s.summary_call.cost or 0 for s in segments if s.summary_call)
+    uncompacted = peak = allowed = 0
+    for line, usage in _without_compaction(segments):
+        price = pricer.price(line.request._replace(usage=usage, prompt_size=0))
+        if price.rate is None or line.price.problem:
+            return None
+        as_run += line.cost
+        uncompacted += price.cost(usage)
+        peak, allowed = max(peak, usage.context), price.rate.whole("context_window")
+    return Replay(dollars(as_run), dollars(uncompacted), peak, allowed)
+
+
+def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Line, Usage]]:
+    """Each request, also carrying all that compactions had dropped by then."""
+    dropped = peak = cached = 0
+    for segment in segments:
+        for line in segment.lines:
+            usage = line.request.usage
+            if line is segment.opener and peak:
+                dropped = max(peak - usage.context, 0)
+            if not usage.cached:
+                usage = usage._replace(input=usage.input + dropped)
+            elif line is segment.opener and peak:  # it reads on, and writes no summary
+                whole = usage.cached + dropped
+                new = whole - min(cached, whole) if usage.cache_creation else 0
+                usage = _writing(usage, new)._replace(cache_read=whole - new)
+            elif line.rebuild:
+                usage = _writing(usage, usage.cache_creation + dropped)
+            else:
+                usage = usage._replace(cache_read=usage.cache_read + dropped)
+            cached = usage.cached
+            yield line, usage
+        if segment.lines:
+            peak = segment.peak + dropped
+
+
+def _writing(usage: Usage, tokens: int) -> Usage:
+    long_lived = tokens if usage.write_1h else 0
+    return usage._replace(cache_creation=tokens, write_5m=0, write_1h=long_lived)
+
+
+def _live(priced: PricedSession, main: list[Line], window: int) -> Live:
+    tally, turn = Tally(), Tally()
+    tally.add(priced, priced.lines)
+    turn.add(priced, [x for x in priced.lines if x.turn == priced.lines[-1].turn])
+    last, usage = main[-1], tally.usage
+    lifetime = next(filter(None, (lifetime_of(x.request) for x in reversed(main))), 0)
+    start, context = last.request.start, last.request.usage.context
+    has_clock = start and lifetime and last.price.provider == ANTHROPIC
+    return Live(
+        context,
+        percent(context, window),
+        tally,
+        turn,
+        percent(usage.cache_read, usage.context),
+        (start or 0) + lifetime if has_clock else None,
+    )

@@ -1,0 +1,133 @@
+"""Sum the findings over all sessions, and rank them by dollars."""
+
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from typing import NamedTuple
+
+from token_audit.analysis.caveats import caveats_of
+from token_audit.analysis.chains import chains_of
+from token_audit.analysis.findings import FINDINGS
+from token_audit.analysis.findings.advice import advice_for
+from token_audit.analysis.findings.caching import NEAR_MISS
+from token_audit.analysis.findings.hit import ESTIMATE, Hit, View
+from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.table import Row, iso_time, percent
+from token_audit.analysis.tally import Tally
+from token_audit.model.notes import Note, counted
+from token_audit.model.records import CLAUDE_CODE, Kind
+from token_audit.pricing.price import ANTHROPIC, dollars
+
+EXPLAIN_COLUMNS = (
+    *(
+        "finding",
+        "cause",
+        "count",
+        "tokens",
+        "cost_usd",
+        "share_pct",
+        "basis",
+        "advice",
+    ),
+    *("worst_session", "worst_time"),
+)
+
+
+class Explanation(NamedTuple):
+    rows: list[Row]  # the dearest first
+    tally: Tally
+    notes: list[Note]
+
+
+class _Sum:
+    def __init__(self, worst: Hit) -> None:
+        self.worst, self.basis = worst, worst.basis
+        self.cases = self.tokens = self.cost = self.detail = 0
+        self.is_priced = False
+        self.is_claude_code = True
+
+    def add(self, hit: Hit) -> None:
+        self.cases += hit.cases
+        self.tokens += hit.tokens
+        self.cost += hit.cost
+        self.detail += hit.detail
+        self.is_priced |= not hit.line.price.problem
+        self.is_claude_code &= hit.line.request.setup.source == CLAUDE_CODE
+        if hit.basis != self.basis:
+            self.basis = ESTIMATE
+        if hit.cost >= self.worst.cost and _rank(hit) > _rank(self.worst):
+            self.worst = hit
+
+
+def _rank(hit: Hit) -> tuple[int, int, int, str]:
+    request = hit.line.request
+    return hit.cost, hit.tokens, request.time or 0, request.session
+
+
+def explain(sessions: Iterable[PricedSession], zone: tzinfo | None) -> Explanation:
+    tally = Tally()
+    sums: dict[tuple[str, str], _Sum] = {}
+    for priced in sessions:
+        tally.add_session(priced)
+        view = View(priced, chains_of(priced))
+        for finding in FINDINGS if priced.shown else ():
+            for hit in finding(view):
+                key = hit.finding, hit.cause
+                (sums.get(key) or sums.setdefault(key, _Sum(hit))).add(hit)
+    rows = [_row(sums[key], tally, zone) for key in sorted(sums)]
+    rows.sort(key=lambda row: (row["cost_usd"] or 0, row["tokens"]), reverse=True)
+    return Explanation(rows, tally, [*caveats_of(tally), *_blind_spots(tally)])
+
+
+def _row(found: _Sum, tally: Tally, zone: tzinfo | None) -> Row:
+    finding, cause = found.worst.finding, found.worst.cause
+    units, quoted = found.cost, found.detail
+    if finding == "ttl" and cause != NEAR_MISS:
+        other = {"5m": "1h", "1h": "5m"}[cause[:2]] + cause[2:]
+        cause = f"use_{other}" if units > 0 else f"keep_{cause}"
+        units, quoted = max(units, 0), -units
+    cost = dollars(units) if found.is_priced else None
+    amount = dollars(quoted) if found.is_priced else None
+    advice = advice_for(
+        finding, cause, found.cases, found.detail, amount, found.is_claude_code
+    )
+    request = found.worst.line.request
+    return {
+        "finding": finding,
+        "cause": cause or None,
+        "count": found.cases,
+        "tokens": found.tokens,
+        "cost_usd": cost,
+        "share_pct": percent(cost, tally.cost),
+        "basis": found.basis,
+        "advice": advice,
+        "worst_session": request.session,
+        "worst_time": iso_time(request.start, zone),
+    }
+
+
+def _blind_spots(tally: Tally) -> Iterator[Note]:
+    """What this log cannot show, so that its absence is not taken for good news."""
+    if results := tally.count([Kind.TURN]):
+        text = (
+            f"{counted(results, 'turn')} logged only totals, "
+            "which cannot show cold_start, "
+            "fixed_prefix, round_trips, tool_output, repeat_reads, ttl, compaction or "
+            "subagents."
+        )
+        if ANTHROPIC in tally.providers:
+            text += " Log requests with --output-format stream-json --verbose."
+        else:
+            text += " Read the agent's own session files instead."
+        yield Note("results only", text)
+    if loose := tally.count([Kind.LOOSE]):
+        text = f"{counted(loose, 'request')} in no known chain can show only output."
+        yield Note("no chain", f"{text} In your own log, give each line a session.")
+    if any(kind == Kind.REQUEST and src == "custom" for _, kind, _, src in tally.lines):
+        text = "A home-made log has no tool calls, so no round_trips, tool_output or"
+        yield Note("no tools", f"{text} repeat_reads.")
+    if tally.providers - {ANTHROPIC}:
+        text = (
+            "rebuild and ttl follow Anthropic's cache rules, "
+            "so other models have neither."
+        )
+        yield Note("other provider", text)

@@ -1,0 +1,30 @@
+"""What a finding looks at, and what it reports."""
+
+from typing import Final, NamedTuple
+
+from token_audit.analysis.chains import Chain
+from token_audit.analysis.priced import Line, PricedSession
+
+MEASURED: Final = "measured"
+ESTIMATE: Final = "estimate"
+UPPER_BOUND: Final = "upper bound"
+
+
+class View(NamedTuple):
+    """A whole session. A finding counts only the lines that are `shown`."""
+
+    priced: PricedSession
+    chains: list[Chain]
+
+
+class Hit(NamedTuple):
+    """One or more cases of a finding. The dearest hit is its worst place."""
+
+    finding: str
+    cause: str
+    basis: str
+    cases: int
+    tokens: int
+    cost: int
+    line: Line
+    detail: int = 0  # a second sum, which the advice quotes

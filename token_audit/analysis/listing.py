@@ -1,0 +1,136 @@
+"""A priced row for each turn, or for each request."""
+
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from itertools import groupby
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
+
+from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.table import Cell, Row, iso_time
+from token_audit.analysis.tally import Tally
+from token_audit.model.records import UNKNOWN_AGENT, Kind
+from token_audit.model.usage import KINDS, Usage, total
+from token_audit.pricing.price import ANTHROPIC, Price, dollars
+
+TURN_COLUMNS = (
+    *("session", "turn", "start", "model", "requests", *KINDS, "cost_usd"),
+    *("unpriced_requests", "project"),
+)
+REQUEST_COLUMNS = (
+    *("session", "turn", "request", "start", "agent", "model", *KINDS, "cost_usd"),
+    *("rebuild_tokens", "rebuild_cause", "rebuild_cost_usd", "project", "source"),
+)
+
+
+class Listing(NamedTuple):
+    columns: tuple[str, ...]
+    rows: list[tuple[Cell, ...]]  # tuples, as there may be a million
+    tally: Tally
+
+    def named_rows(self) -> Iterator[Row]:
+        return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
+
+
+def list_turns(
+    sessions: Iterable[PricedSession], zone: tzinfo | None, by_request: bool
+) -> Listing:
+    """Sessions in the order in which they began."""
+    tally, blocks = Tally(), []
+    rows_of = _request_rows if by_request else _turn_rows
+    for priced in sessions:
+        tally.add_session(priced)
+        rows = [
+            row
+            for _, lines in groupby(priced.shown, attrgetter("turn"))
+            for row in rows_of(priced, list(lines), zone)
+        ]
+        if rows:
+            blocks.append(
+                (priced.shown[0].request.time or inf, priced.session.id, rows)
+            )
+    blocks.sort(key=lambda block: block[:2])
+    columns = REQUEST_COLUMNS if by_request else TURN_COLUMNS
+    return Listing(columns, [row for _, _, rows in blocks for row in rows], tally)
+
+
+def _usage_at(lines: list[Line]) -> dict[Price, Usage]:
+    usages: dict[Price, list[Usage]] = {}
+    for line in lines:
+        usages.setdefault(line.price, []).append(line.request.usage)
+    return {price: total(own) for price, own in usages.items()}
+
+
+def _cost(usage_at: dict[Price, Usage]) -> Cell:
+    costs = [
+        price.cost(usage) for price, usage in usage_at.items() if not price.problem
+    ]
+    return dollars(sum(costs)) if costs else None
+
+
+def _turn_rows(
+    priced: PricedSession, lines: list[Line], zone: tzinfo | None
+) -> Iterator[tuple[Cell, ...]]:
+    usage_at = _usage_at(lines)
+    kinds = [line.request.kind for line in lines]
+    requests = sum(map(kinds.count, Kind.COUNTED))
+    first = next((line for line in lines if not line.request.agent), lines[0]).request
+    unpriced = [line.request.kind for line in lines if line.price.problem]
+    yield (
+        priced.session.id,
+        lines[0].turn,
+        iso_time(lines[0].request.start, zone),
+        first.setup.model or None,
+        requests if requests and Kind.TURN not in kinds else None,
+        *total(usage_at.values())[:4],
+        _cost(usage_at),
+        max(sum(kind in Kind.COUNTED for kind in unpriced), int(bool(unpriced))),
+        priced.session.project or None,
+    )
+
+
+def _request_rows(
+    priced: PricedSession, lines: list[Line], zone: tzinfo | None
+) -> Iterator[tuple[Cell, ...]]:
+    remainders: dict[str, list[Line]] = {}
+    for line in lines:
+        if line.request.kind in Kind.SUMS:
+            remainders.setdefault(line.request.setup.model, []).append(line)
+        else:
+            usage, price = line.request.usage, line.price
+            cost = None if price.problem else dollars(price.cost(usage))
+            yield _request_row(priced, line, usage, cost, zone)
+    for own in remainders.values():
+        usage_at, line = _usage_at(own), own[0]
+        if len(own) > 1:
+            line = line._replace(request=line.request._replace(agent=UNKNOWN_AGENT))
+        yield _request_row(
+            priced, line, total(usage_at.values()), _cost(usage_at), zone
+        )
+
+
+def _request_row(
+    priced: PricedSession, line: Line, usage: Usage, cost: Cell, zone: tzinfo | None
+) -> tuple[Cell, ...]:
+    request, rebuild = line.request, line.rebuild
+    rebuilt: tuple[Cell, ...] = (None, None, None)
+    if rebuild:
+        extra = None if cost is None else dollars(rebuild.cost)
+        rebuilt = (rebuild.tokens, rebuild.cause, extra)
+    elif line.price.provider == ANTHROPIC and request.kind in (Kind.REQUEST, Kind.TURN):
+        rebuilt = (0, None, None if cost is None else 0)
+    id = request.id.partition("#")[0]
+    return (
+        request.session,
+        line.turn,
+        None if request.kind in Kind.SUMS else id + "+" * (request.kind == Kind.PASS),
+        iso_time(request.start, zone),
+        None if request.agent == UNKNOWN_AGENT else request.agent or "main",
+        request.setup.model or None,
+        *usage[:4],
+        cost,
+        *rebuilt,
+        priced.session.project or None,
+        request.setup.source,
+    )

@@ -1,0 +1,93 @@
+"""A session with each request priced, judged for a rebuild, and filtered."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
+from token_audit.analysis.selection import Selection
+from token_audit.model.records import Event, Happening, Request, Session, Setup
+from token_audit.model.usage import NO_USAGE
+from token_audit.pricing.price import Price, Pricer
+
+_COUNTED_EVENTS = (Happening.LIMIT, Happening.UNCOUNTED, Happening.OPENED)
+
+
+class Line(NamedTuple):
+    request: Request
+    turn: int
+    price: Price
+    rebuild: Rebuild | None
+    shown: bool  # the filters take it
+
+    @property
+    def cost(self) -> int:
+        """Zero if it is unpriced: `price.problem` tells."""
+        return self.price.cost(self.request.usage)
+
+
+class Mark(NamedTuple):
+    """An event, with a stand-in request by which it is filtered and grouped."""
+
+    event: Event
+    place: Request
+
+
+class PricedSession(NamedTuple):
+    session: Session
+    lines: list[Line]  # all of them, as a filter must not change what each one is
+    shown: list[Line]
+    marks: list[Mark]
+    untimed: int  # requests that a date filter could not place
+
+
+_new_line = partial(tuple.__new__, Line)
+
+
+def price_sessions(
+    sessions: Iterable[Session], pricer: Pricer, selection: Selection
+) -> Iterator[PricedSession]:
+    for session in sessions:
+        if selection.takes_session(session):
+            yield price_session(session, pricer, selection)
+
+
+def price_session(
+    session: Session, pricer: Pricer, selection: Selection
+) -> PricedSession:
+    requests = [request for turn in session.turns for request in turn.requests]
+    numbers = [turn.number for turn in session.turns for _ in turn.requests]
+    prices = list(map(pricer.price, requests))
+    rebuilds = map(find_rebuilds(session, requests, prices).get, range(len(requests)))
+    is_filtered = selection.judges_requests
+    taken = (
+        list(map(selection.takes, requests)) if is_filtered else [True] * len(requests)
+    )
+    fields = zip(requests, numbers, prices, rebuilds, taken, strict=True)
+    lines: list[Any] = list(map(_new_line, fields))
+    marks = [
+        Mark(event, _place(event, requests))
+        for event in session.events
+        if event.kind in _COUNTED_EVENTS
+    ]
+    return PricedSession(
+        session,
+        lines,
+        [line for line in lines if line.shown] if is_filtered else lines,
+        [mark for mark in marks if _takes(selection, mark)],
+        selection.untimed(requests),
+    )
+
+
+def _takes(selection: Selection, mark: Mark) -> bool:
+    if mark.event.kind == Happening.LIMIT:
+        return selection.takes(mark.place)
+    # Missing usage may have been of any model, and with no time, of any day.
+    return mark.place.time is None or selection._replace(model="").takes(mark.place)
+
+
+def _place(event: Event, requests: list[Request]) -> Request:
+    nothing = Request("", event.session, NO_USAGE, Setup(""))
+    near = next((one for one in requests if one.id == event.after), None)
+    near = near or (requests[0] if requests else nothing)
+    return near._replace(time=event.time or near.time)

@@ -1,0 +1,112 @@
+"""Requests that paid again for a prefix that their chain had already cached."""
+
+from typing import NamedTuple
+
+from token_audit.model.names import undated
+from token_audit.model.records import Happening, Kind, Request, Session
+from token_audit.pricing.price import ANTHROPIC, Price
+
+SMALLEST_REBUILD = 2000
+FIVE_MINUTES, ONE_HOUR = 300_000, 3_600_000
+_STATED_CAUSES = (
+    "model_changed",
+    "tools_changed",
+    "system_changed",
+    "messages_changed",
+)
+
+
+class Rebuild(NamedTuple):
+    tokens: int
+    cause: str
+    cost: int  # paid above the price of a read
+    is_estimate: bool
+    late_by: int | None  # how long after the cache's end an idle request came
+
+
+def lifetime_of(request: Request, earlier: int = 0) -> int:
+    """The cache lifetime that a request used: its own writes say, else earlier ones."""
+    if request.usage.write_1h:
+        return ONE_HOUR
+    return FIVE_MINUTES if request.usage.cache_creation else earlier
+
+
+def gap_between(previous: Request, request: Request) -> int | None:
+    """The cache's clock runs from the start of one request to that of the next."""
+    began, begins = previous.start, request.start
+    return None if began is None or begins is None else begins - began
+
+
+def find_rebuilds(
+    session: Session, requests: list[Request], prices: list[Price]
+) -> dict[int, Rebuild]:
+    """The session's rebuilds, by position in `requests`."""
+    breaks = {one.next_request: one.event.kind for one in session.breaks}
+    chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
+    rebuilds = {}
+    for position, request in enumerate(requests):
+        kind = request.kind
+        if kind != Kind.REQUEST and kind != Kind.TURN:
+            continue
+        _, written, read, _, _, long_lived, _, _ = request.usage
+        previous, lifetime = chains.get(request.agent) or (None, 0)
+        if previous and written >= SMALLEST_REBUILD:
+            if kind == Kind.REQUEST == previous.kind:
+                tokens = min(previous.usage.cached - read, written)
+            else:
+                tokens = _estimate(previous, request)
+            price, broken_by = prices[position], breaks.get(request.id)
+            if (
+                tokens >= SMALLEST_REBUILD
+                and broken_by != Happening.COMPACTION
+                and price.provider == ANTHROPIC
+            ):
+                rebuilds[position] = _rebuild(
+                    tokens, previous, request, price, lifetime, bool(broken_by)
+                )
+        if written:
+            lifetime = ONE_HOUR if long_lived else FIVE_MINUTES
+        chains[request.agent] = request, lifetime
+    return rebuilds
+
+
+def _estimate(previous: Request, turn: Request) -> int:
+    """A result sums its requests, so only their average size is known."""
+    held = previous.usage.cached // max(previous.calls, 1)
+    size = turn.usage.cached // max(turn.calls, 1)
+    written = turn.usage.cache_creation
+    if turn.calls <= 1 and turn.usage.cache_read >= held:
+        return 0
+    return min(written, held) if 5 * written >= 4 * held and 2 * size <= 3 * held else 0
+
+
+def _rebuild(
+    tokens: int,
+    previous: Request,
+    request: Request,
+    price: Price,
+    lifetime: int,
+    was_cleared: bool,
+) -> Rebuild:
+    is_estimate = Kind.TURN in (request.kind, previous.kind)
+    gap = gap_between(previous, request)
+    late_by = None if gap is None else gap - (lifetime or lifetime_of(request))
+    before, now = previous.setup, request.setup
+    if request.miss_reason in _STATED_CAUSES:
+        cause = request.miss_reason
+    elif is_estimate and request.resumed:
+        cause = "resumed"  # a result's time does not say when its turn began
+    elif late_by is not None and late_by > 0:
+        cause = "idle"
+    elif before.model and now.model and undated(before.model) != undated(now.model):
+        cause = "model_changed"
+    elif before.version and now.version and before.version != now.version:
+        cause = "version_changed"
+    elif request.resumed:
+        cause = "resumed"
+    else:
+        cause = "messages_changed" if was_cleared else "unknown"
+    cost = tokens * max(price.per_new_token(request.usage) - price.read, 0)
+    return Rebuild(
+        tokens, cause, cost, is_estimate, late_by if cause == "idle" else None
+    )

@@ -1,0 +1,214 @@
+"""The report's rows, which `check` also judges."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import tzinfo
+from fractions import Fraction
+from typing import NamedTuple
+
+from token_audit.analysis.caveats import caveats_of
+from token_audit.analysis.compare import (
+    PRICES,
+    SEARCHES,
+    Comparison,
+    compare,
+    crosses_providers,
+    doubts,
+    shared_note,
+    straddling_note,
+)
+from token_audit.analysis.grouping import Group, group_by, split_at
+from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.table import Row, change, percent, ratio
+from token_audit.analysis.tally import Tally
+from token_audit.model.notes import Note
+from token_audit.model.records import Kind
+from token_audit.model.usage import KINDS
+from token_audit.pricing.price import dollars
+
+PER_TURN = tuple(f"{kind}_per_turn" for kind in KINDS)
+MOVED = {
+    **{kind: f"change_{kind}_usd" for kind in KINDS},
+    SEARCHES: "change_searches_usd",
+    PRICES: "change_prices_usd",
+}
+CHANGES = ("change_pct", "change_low_pct", "change_high_pct")
+COLUMNS = (
+    *(
+        "group",
+        "sessions",
+        "turns",
+        "requests",
+        *KINDS,
+        "cost_usd",
+        "unpriced_requests",
+    ),
+    *(*PER_TURN, "cost_per_turn_usd", "cache_hit_pct", *CHANGES, "verdict"),
+    *("rebuild_cost_usd", "rebuild_pct", "limit_hits"),
+    *(f"{kind}_usd" for kind in (*KINDS, SEARCHES)),
+    *MOVED.values(),
+)
+_WORTH_EXPLAINING = Fraction(1, 10)
+
+
+class Entry(NamedTuple):
+    """A group with its figures."""
+
+    name: str
+    tally: Tally
+    row: Row
+    comparison: Comparison | None  # against the baseline
+
+
+class Report(NamedTuple):
+    entries: list[Entry]
+    total: Entry
+    key: str  # of --by, or empty
+    notes: list[Note]
+
+
+class Share(NamedTuple):
+    kind: str
+    tokens: int | None
+    token_pct: Fraction | None
+    cost: Fraction | None
+    cost_pct: Fraction | None
+
+
+def entry_of(group: Group, baseline: Tally | None = None) -> Entry:
+    name, tally = group
+    usage, turns, cost = tally.usage, tally.turns, tally.cost
+    row: Row = dict.fromkeys(COLUMNS)
+    row |= {
+        "group": name,
+        "sessions": len(tally.session_turns),
+        "turns": turns,
+        "requests": tally.requests,
+        "cost_usd": cost,
+        "unpriced_requests": tally.unpriced,
+        "cost_per_turn_usd": ratio(cost, turns),
+        "cache_hit_pct": percent(usage.cache_read, usage.context),
+        "rebuild_cost_usd": tally.rebuild_cost,
+        "rebuild_pct": percent(tally.rebuild_cost, cost),
+        "limit_hits": tally.limit_hits,
+    }
+    for kind, tokens in zip(KINDS, usage[:4], strict=True):
+        row |= {kind: tokens, f"{kind}_per_turn": ratio(tokens, turns)}
+    if cost is not None:
+        for kind, units in zip((*KINDS, SEARCHES), tally.costs, strict=True):
+            row[f"{kind}_usd"] = dollars(units)
+    comparison = compare(baseline, tally) if baseline else None
+    if comparison:
+        verdict, low, high = comparison.interval
+        row |= {MOVED[what]: moved for what, moved in comparison.moved.items()}
+        row |= {"change_pct": comparison.change_pct, "verdict": verdict}
+        if low is not None and high is not None:
+            row |= {"change_low_pct": Fraction(low), "change_high_pct": Fraction(high)}
+    return Entry(name, tally, row, comparison)
+
+
+def tally_of(sessions: Iterable[PricedSession], seen: list[int] | None = None) -> Tally:
+    """With `seen`, also collect a mark of each request, to find those in two groups."""
+    tally = Tally()
+    for priced in sessions:
+        tally.add_session(priced)
+        if seen is not None:
+            requests = (line.request for line in priced.shown)
+            seen += (hash(r.id) for r in requests if r.kind != Kind.REMAINDER)
+    return tally
+
+
+def report_of_logs(
+    logs: Sequence[tuple[str, Iterable[PricedSession]]],
+    pooled: Callable[[], Iterable[PricedSession]],
+) -> Report:
+    """A group for each named log."""
+    seen: list[int] = []
+    groups = [
+        Group(name, tally_of(sessions, seen if len(logs) > 1 else None))
+        for name, sessions in logs
+    ]
+    shared = len(seen) - len(set(seen))
+    whole = Tally()
+    for group in groups:
+        whole.absorb(group.tally)
+    if shared or _straddling(groups):
+        whole = tally_of(pooled())
+    return _report(groups, whole, "", shared)
+
+
+def report_by(
+    key: str, sessions: Iterable[PricedSession], zone: tzinfo | None
+) -> Report:
+    return _report(*group_by(key, sessions, zone), key)
+
+
+def report_split(moment: int, sessions: Iterable[PricedSession]) -> Report:
+    return _report(*split_at(moment, sessions), "")
+
+
+def _straddling(groups: list[Group]) -> int:
+    ids = [id for group in groups for id in group.tally.session_turns]
+    return len(ids) - len(set(ids))
+
+
+def _report(groups: list[Group], whole: Tally, key: str, shared: int = 0) -> Report:
+    entries = [
+        entry_of(group, groups[0].tally if number else None)
+        for number, group in enumerate(groups)
+    ]
+    notes = caveats_of(whole)
+    if not key:
+        notes += comparison_notes(groups, shared)
+    return Report(entries, entry_of(Group("total", whole)), key, notes)
+
+
+def comparison_notes(groups: list[Group], shared: int) -> list[Note]:
+    """Each kind of doubt once, for the first group that raises it."""
+    notes: dict[str, Note] = {}
+    for group in groups[1:]:
+        for note in doubts(*groups[0], *group):
+            notes.setdefault(note.topic, note)
+    if shared:
+        return [shared_note(shared), *notes.values()]
+    if straddling := _straddling(groups):
+        return [straddling_note(straddling), *notes.values()]
+    return list(notes.values())
+
+
+def shares_of(tally: Tally) -> list[Share]:
+    """Where the tokens and the dollars went, the dearest kind first."""
+    usage, costs, whole = tally.usage, tally.costs, tally.cost
+    counts: list[int | None] = [*usage[:4], None]
+    shares = []
+    for kind, tokens, units in zip((*KINDS, SEARCHES), counts, costs, strict=True):
+        cost = None if whole is None else dollars(units)
+        if tokens is not None or units:
+            token_pct = percent(tokens, usage.tokens)
+            shares.append(Share(kind, tokens, token_pct, cost, percent(cost, whole)))
+    return sorted(shares, key=lambda share: (-(share.cost or 0), -(share.tokens or 0)))
+
+
+def per_turn_changes(before: Tally, after: Tally) -> dict[str, Fraction | None]:
+    had, has = before.usage, after.usage
+    return {
+        kind: change(ratio(had[index], before.turns), ratio(has[index], after.turns))
+        for index, kind in enumerate(KINDS)
+    }
+
+
+def leads_with_dollars(report: Report) -> bool:
+    return crosses_providers(report.entries[0].tally, report.entries[1].tally)
+
+
+def worth_explaining(report: Report) -> list[Entry]:
+    """Those whose rebuilds are a tenth of the cost or more."""
+    entries = (
+        report.entries
+        if len(report.entries) <= 2 and not report.key
+        else [report.total]
+    )
+    return [
+        entry
+        for entry in entries
+        if (ratio(entry.tally.rebuild_cost, entry.tally.cost) or 0) >= _WORTH_EXPLAINING
+    ]

@@ -1,0 +1,188 @@
+"""What fills a session's window: system, summary, useful work and headroom."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from token_audit.analysis.chains import Chain
+from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.table import percent
+from token_audit.model.records import Event, Happening, Kind, State
+from token_audit.model.usage import Usage
+from token_audit.pricing.price import ANTHROPIC
+from token_audit.pricing.table import CHECKED_THROUGH, RateTable
+
+AUTO, UNKNOWN_TRIGGER = "auto", "unknown"
+MEASURED, AT_LEAST, ESTIMATE = "measured", "at least", "estimate"
+_USUAL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
+_OVERSHOOT = 1.25  # a large tool result can take a compaction past the window
+
+
+class Window(NamedTuple):
+    tokens: int
+    basis: str  # stated, given or inferred
+
+
+class SummaryCall(NamedTuple):
+    tokens: int
+    cost: int | None
+    basis: str
+
+
+class Segment(NamedTuple):
+    number: int
+    lines: list[Line]
+    system: int
+    system_is_measured: bool
+    summary: int
+    useful: int
+    opener: Line | None  # its first request, if a compaction opened it
+    closer: Event | None  # the compaction that closed it
+    summary_call: SummaryCall | None
+
+    @property
+    def peak(self) -> int:
+        return self.system + self.summary + self.useful
+
+    @property
+    def trigger(self) -> str:
+        return (self.closer.trigger or UNKNOWN_TRIGGER) if self.closer else ""
+
+    def size(self, window: int) -> int:
+        return max(window, self.peak)
+
+    def headroom(self, window: int) -> int | None:
+        return self.size(window) - self.peak if self.closer else None
+
+
+def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
+    pieces = _pieces(priced, main)
+    closers = [closer for _, closer, _ in pieces if closer]
+    segments = []
+    for number, (lines, closer, is_opened) in enumerate(pieces, 1):
+        opener = lines[0] if lines and is_opened else None
+        latest = lines[-1].request.usage.context if lines else 0
+        peak = (closer.tokens_before if closer else 0) or latest
+        system, is_measured = main.system(opener)
+        system = min(system, peak)
+        first = opener.request.usage.context if opener else 0
+        summary = max(min(first, peak) - system, 0)
+        useful = peak - system - summary
+        segments.append(
+            Segment(
+                number,
+                lines,
+                system,
+                is_measured,
+                summary,
+                useful,
+                opener,
+                closer,
+                None,
+            )
+        )
+    logged = _logged_calls(priced, closers)
+    return [
+        segment._replace(
+            summary_call=_summary_call(segment, following, logged, priced, main)
+        )
+        for segment, following in zip(segments, [*segments[1:], None], strict=True)
+    ]
+
+
+def _pieces(
+    priced: PricedSession, main: Chain
+) -> list[tuple[list[Line], Event | None, bool]]:
+    """Each segment's requests, its closing compaction, and whether one opened it."""
+    position = {line.request.id: index for index, line in enumerate(main.lines)}
+    cuts = [
+        (position.get(next_request, len(main.lines)), event)
+        for event, next_request in priced.session.breaks
+        if event.kind == Happening.COMPACTION and not event.agent
+    ]
+    pieces: list[tuple[list[Line], Event | None, bool]] = []
+    start, is_opened = 0, False
+    for end, event in sorted(cuts, key=lambda cut: cut[0]):
+        if end:  # else the log begins after it
+            pieces.append((main.lines[start:end], event, is_opened))
+        start, is_opened = end, True
+    if start < len(main.lines):
+        pieces.append((main.lines[start:], None, is_opened))
+    return pieces
+
+
+def _logged_calls(priced: PricedSession, closers: list[Event]) -> dict[str, list[Line]]:
+    """Each logged summary call belongs to the compaction nearest in time."""
+    calls: dict[str, list[Line]] = {}
+    for line in priced.lines if closers else ():
+        if line.request.kind == Kind.SUMMARY:
+            time = line.request.time or 0
+            nearest = min(closers, key=lambda event: abs((event.time or 0) - time))
+            calls.setdefault(nearest.id, []).append(line)
+    return calls
+
+
+def _compact_turn(
+    segment: Segment, following: Segment | None, lines: list[Line]
+) -> list[Line]:
+    """A headless /compact is a turn with no request, whose totals are the call's."""
+    last = segment.lines[-1].turn if segment.lines else 0
+    next_turn = following.lines[0].turn if following and following.lines else None
+    own = [line for line in lines if line.turn == last + 1 != next_turn]
+    return own if last and all(x.request.kind == Kind.REMAINDER for x in own) else []
+
+
+def _summary_call(
+    segment: Segment,
+    following: Segment | None,
+    logged: dict[str, list[Line]],
+    priced: PricedSession,
+    main: Chain,
+) -> SummaryCall | None:
+    if segment.closer is None:
+        return None
+    calls = logged.get(segment.closer.id) or _compact_turn(
+        segment, following, priced.lines
+    )
+    if calls:
+        is_priced = not any(line.price.problem for line in calls)
+        is_final = all(line.request.state == State.FINAL for line in calls)
+        return SummaryCall(
+            sum(line.request.usage.tokens for line in calls),
+            sum(line.cost for line in calls) if is_priced else None,
+            MEASURED if is_final else AT_LEAST,
+        )
+    # It reads the whole context from the cache, and writes the summary as output.
+    written = segment.closer.tokens_after or (following.summary if following else 0)
+    usage = Usage(cache_read=segment.peak, output=written)
+    price = (segment.lines or main.lines)[-1].price
+    return SummaryCall(
+        usage.tokens, None if price.problem else price.cost(usage), ESTIMATE
+    )
+
+
+def window_of(
+    segments: list[Segment], main: Chain, table: RateTable, given: int
+) -> Window:
+    if given:
+        return Window(given, "given")
+    if stated := max(line.request.setup.window for line in main.lines):
+        return Window(stated, "stated")
+    last = main.lines[-1]
+    if last.request.setup.model.endswith("[1m]"):
+        return Window(_LARGE_WINDOW, "stated")
+    largest = max(line.request.usage.context for line in main.lines)
+    if (peak := max(segment.peak for segment in segments)) > _OVERSHOOT * _USUAL_WINDOW:
+        largest = max(largest, peak)
+    rate = table.find(last.request.setup.model, CHECKED_THROUGH)
+    allowed = rate.whole("context_window") if rate else 0
+    if last.price.provider == ANTHROPIC:
+        # A model that allows more often runs with the usual window.
+        allowed = _LARGE_WINDOW if largest > _USUAL_WINDOW else _USUAL_WINDOW
+    return Window(max(allowed, largest), "inferred")
+
+
+def efficiency_of(segments: list[Segment], window: int) -> Fraction | None:
+    """Headroom counts only where the agent, not the user, chose to compact."""
+    forced = sum(s.headroom(window) or 0 for s in segments if s.trigger == AUTO)
+    sizes = sum(segment.peak for segment in segments) + forced
+    return percent(sizes - forced - sum(segment.summary for segment in segments), sizes)
