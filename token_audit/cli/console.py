@@ -1,0 +1,111 @@
+"""The three standard streams, and what each can take."""
+
+import io
+import os
+import stat
+import time
+from collections.abc import Iterable
+from itertools import islice
+from typing import TextIO
+
+from token_audit.model.notes import Note
+from token_audit.render.output import Output, output_lines
+from token_audit.render.page import Screen
+from token_audit.render.words import clean
+
+DONE, LIMIT_BROKEN, UNUSABLE = 0, 1, 2
+_LINES_PER_WRITE = 2000
+_QUIET_SECONDS = 1.0
+
+
+class Console:
+    def __init__(
+        self, stdin: io.BufferedReader | None, stdout: TextIO, stderr: TextIO
+    ) -> None:
+        self.stdin, self.stdout, self.stderr = stdin, stdout, stderr
+        self.is_closed = False  # nobody reads standard output any more
+        self._began = time.monotonic()
+        self._progress_shown = ""
+
+    def screen(self) -> Screen:
+        encoding = self.stdout.encoding or "utf-8"
+        given = os.environ.get("COLUMNS", "")
+        columns = int(given) if given.isdecimal() else 0
+        if not self.stdout.isatty():
+            return Screen(max(columns or 80, 20), encoding)
+        columns = os.get_terminal_size(self.stdout.fileno()).columns or columns or 80
+        is_plain = bool(os.environ.get("NO_COLOR")) or os.environ.get("TERM") == "dumb"
+        return Screen(max(columns, 20), encoding, has_colour=not is_plain)
+
+    def is_piped_into(self) -> bool:
+        if self.stdin is None:
+            return False
+        mode = _mode(self.stdin)
+        if stat.S_ISSOCK(mode):  # some programs start others with one, and never write
+            import select
+
+            return bool(select.select([self.stdin], [], [], 0.2)[0])
+        return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or not mode
+
+    def show(self, output: Output, format: str) -> None:
+        lines = output_lines(output, format, self.screen())
+        if format == "csv" and self._starts_a_file():
+            # Without this mark, Excel reads a saved file in the locale's encoding.
+            every = list(lines)
+            every[0] = "\ufeff" * (not all(map(str.isascii, every))) + every[0]
+            lines = iter(every)
+        self.write((f"{line}\n" for line in lines), as_utf8=format != "text")
+        if format == "csv":
+            self.note(output.table.notes)
+
+    def _starts_a_file(self) -> bool:
+        return (
+            stat.S_ISREG(_mode(self.stdout))
+            and not os.fstat(self.stdout.fileno()).st_size
+        )
+
+    def write(self, pieces: Iterable[str], as_utf8: bool = False) -> None:
+        if as_utf8 and isinstance(self.stdout, io.TextIOWrapper):
+            self.stdout.reconfigure(encoding="utf-8")
+        rest = iter(pieces)
+        try:
+            while chunk := "".join(islice(rest, _LINES_PER_WRITE)):
+                self.stdout.write(chunk)
+            self.stdout.flush()
+        except BrokenPipeError:  # as under `| head`: the exit status still counts
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
+            self.is_closed = True
+
+    def note(self, notes: Iterable[Note]) -> None:
+        for note in () if self.is_closed else notes:
+            self.say(f"note: {note.text}")
+
+    def say(self, text: str) -> None:
+        self.end_progress()
+        print(clean(text), file=self.stderr)
+
+    def progress(self, done: int, in_all: int) -> None:
+        if time.monotonic() - self._began > _QUIET_SECONDS and self.stderr.isatty():
+            text = (
+                f"Reading logs: {100 * done // max(in_all, 1)}% of {in_all >> 20:,} MiB"
+            )
+            if text != self._progress_shown:
+                self._progress_shown = text
+                print(f"\r{text}", end="", file=self.stderr, flush=True)
+
+    def end_progress(self) -> None:
+        if self._progress_shown:
+            print(
+                f"\r{' ' * len(self._progress_shown)}\r",
+                end="",
+                file=self.stderr,
+                flush=True,
+            )
+            self._progress_shown = ""
+
+
+def _mode(stream: io.BufferedReader | TextIO) -> int:
+    try:
+        return os.fstat(stream.fileno()).st_mode
+    except (OSError, ValueError):
+        return 0  # it lives in memory

@@ -1,0 +1,98 @@
+"""The limits of `check`, from its options and from pyproject.toml."""
+
+import os
+import tomllib
+from argparse import Namespace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from token_audit.analysis.gate import NUMERIC_COLUMNS, Limit
+from token_audit.analysis.grouping import KEYS
+from token_audit.cli.options import nearest
+from token_audit.cli.values import parse_amount
+from token_audit.model.notes import AuditError
+
+_TABLE = "[tool.token-audit.check]"
+_SETTINGS = ("max", "min", "baseline", "by")
+
+
+class Settings(NamedTuple):
+    limits: list[Limit]
+    baselines: list[str]
+    key: str
+
+
+def settings_of(options: Namespace) -> Settings:
+    """An option replaces the file's limit of the same column and direction."""
+    stored = _stored_settings()
+    given = [
+        _limit(f"--{bound} ", bound, *text.partition("=")[::2])
+        for bound in ("max", "min")
+        for text in getattr(options, bound)
+    ]
+    replaced = {limit[:2] for limit in given}
+    limits = given + [limit for limit in stored.limits if limit[:2] not in replaced]
+    if not limits:
+        raise AuditError(
+            f"no limits; try --max cost_usd=5, or {_TABLE} in pyproject.toml"
+        )
+    return Settings(
+        limits, options.baseline or stored.baselines, options.by or stored.key
+    )
+
+
+def _limit(place: str, bound: str, column: str, value: object) -> Limit:
+    column = column.strip()
+    if column not in NUMERIC_COLUMNS:
+        hint = nearest(column, NUMERIC_COLUMNS) or "`report --format csv` shows them"
+        raise AuditError(f"{place}{column}: not a numeric column; {hint}")
+    amount = parse_amount(str(value))
+    if amount is None:
+        raise AuditError(
+            f"{place}{column}={value}: not a number; try {column}=5 or 20k"
+        )
+    return Limit(column, bound == "max", amount)
+
+
+def _stored_settings() -> Settings:
+    """Those of the nearest pyproject.toml, here or above."""
+    here = Path.cwd()
+    files = (folder / "pyproject.toml" for folder in (here, *here.parents))
+    file = next(filter(os.path.isfile, files), None)
+    if file is None:
+        return Settings([], [], "")
+    shown = os.path.relpath(file)
+    try:
+        table: Any = tomllib.loads(file.read_text("utf-8-sig", "replace"))
+    except (OSError, ValueError) as error:
+        raise AuditError(f"{shown}: {error}") from error
+    for name in ("tool", "token-audit", "check"):
+        table = table.get(name, {})
+        if not isinstance(table, dict):
+            raise AuditError(f"{shown}: {_TABLE} must be a table")
+    return _settings(table, shown)
+
+
+def _settings(table: dict[str, Any], file: str) -> Settings:
+    place = f"{file}: {_TABLE} "
+    if unknown := sorted(table.keys() - set(_SETTINGS)):
+        raise AuditError(
+            f"{place}has no {unknown[0]}; write limits as max.cost_usd = 5"
+        )
+    limits = []
+    for bound in ("max", "min"):
+        stated = table.get(bound, {})
+        if isinstance(stated, list):  # as on the command line
+            stated = dict(str(text).partition("=")[::2] for text in stated)
+        if not isinstance(stated, dict):
+            raise AuditError(
+                f"{place}{bound} needs a column, as in {bound}.cost_usd = 5"
+            )
+        limits += [_limit(f"{place}{bound}.", bound, *pair) for pair in stated.items()]
+    baseline, key = table.get("baseline", ""), table.get("by", "")
+    if not isinstance(baseline, str):
+        raise AuditError(f"{place}baseline must be a path in quotes")
+    if key and key not in KEYS:
+        raise AuditError(f"{place}by must be one of {', '.join(KEYS)}")
+    beside_file = os.path.join(os.path.dirname(file), baseline)
+    return Settings(limits, [beside_file] if baseline else [], key or "")

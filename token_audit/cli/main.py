@@ -1,0 +1,84 @@
+"""Pick the command, run it, and turn what goes wrong into one line."""
+
+import gc
+import io
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn, cast
+
+from token_audit import __version__
+from token_audit.cli.console import UNUSABLE, Console
+from token_audit.cli.options import Parser, nearest
+from token_audit.model.notes import AuditError
+
+COMMANDS = {
+    "report": "what it cost, and before against after",
+    "turns": "one priced row per turn, or per request",
+    "check": "the CI gate",
+    "explain": "what to fix first, ranked by dollars",
+    "context": "what fills the window, segment by segment",
+    "export": "usage only: a baseline, an archive, safe to share",
+    "rates": "the prices in use",
+}
+_EXAMPLES = """
+examples:
+  token-audit report --since 7d --by day     your agents' own logs, day by day
+  token-audit report old.jsonl new.jsonl     did the change help?
+  token-audit explain                        what to fix first
+  token-audit check run.jsonl --max cost_usd=5
+
+`token-audit COMMAND --help` gives a command's options.
+"""
+_INTERRUPTED = 130
+
+
+def main(arguments: list[str], console: Console) -> int:
+    try:
+        name = _command(arguments)
+        command = import_module(f"token_audit.cli.{name}")
+        parser = Parser(f"token-audit {name}", command.__doc__ or "", command.EXAMPLES)
+        command.add_options(parser)
+        return int(command.run(parser.parse_intermixed_args(arguments[1:]), console))
+    except AuditError as error:
+        console.say(f"token-audit: {error}")
+    except MemoryError:
+        console.say("token-audit: out of memory; read fewer logs at a time")
+    return UNUSABLE
+
+
+def _command(arguments: list[str]) -> str:
+    if arguments and arguments[0] in COMMANDS:
+        return arguments[0]
+    listing = "".join(f"\n  {name:<9} {purpose}" for name, purpose in COMMANDS.items())
+    about = "Where did my tokens go, did my change help, and did it get worse?"
+    parser = Parser("token-audit", f"{about}\n\ncommands:{listing}", _EXAMPLES)
+    parser.usage = "token-audit COMMAND [options]"
+    parser.add_argument(
+        "--version", action="version", version=f"%(prog)s {__version__}"
+    )
+    if not arguments:
+        parser.print_help(sys.stderr)
+        raise SystemExit(UNUSABLE)
+    parser.parse_known_args(arguments[:1])
+    hint = nearest(arguments[0], COMMANDS) or f"begin with one of {', '.join(COMMANDS)}"
+    raise AuditError(f"{arguments[0]} is not a command; {hint}")
+
+
+def run() -> NoReturn:
+    gc.disable()  # it would only walk the records again and again; see `scan_file`
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    stdin = cast(io.BufferedReader, sys.stdin.buffer) if sys.stdin else None
+    console = Console(stdin, sys.stdout or io.StringIO(), sys.stderr or io.StringIO())
+    try:
+        status = main(sys.argv[1:], console)
+    except KeyboardInterrupt:
+        console.end_progress()
+        status = _INTERRUPTED
+    except OSError as error:
+        console.say(f"token-audit: {(error.strerror or str(error)).lower()}")
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush fails again
+        status = UNUSABLE
+    sys.exit(status)

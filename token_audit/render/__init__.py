@@ -1,0 +1,1 @@
+"""Results as text, CSV, JSON and Markdown. No figure is worked out here."""

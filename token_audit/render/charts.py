@@ -1,0 +1,105 @@
+"""The drawings of `context`. Each part has a pattern, so none needs colour."""
+
+from itertools import accumulate
+
+from token_audit.analysis.context import Point
+from token_audit.analysis.table import Row
+from token_audit.render.page import Picture, Screen
+from token_audit.render.words import compact
+
+PARTS = ("system", "summary", "useful", "headroom")
+_PLOT_HEIGHT, _COLUMN_HEIGHT, _COLUMN_WIDTH = 5, 12, 6
+_AXIS = 8
+
+
+def _patterns(screen: Screen) -> str:
+    return "▓▒█░" if screen.has_blocks else "=+#."
+
+
+def legend(screen: Screen) -> list[str]:
+    return [
+        f"{mark} {part}" for mark, part in zip(_patterns(screen), PARTS, strict=True)
+    ]
+
+
+def _stack(row: Row, scale: int, cells: int, screen: Screen) -> str:
+    """Rounding the running sum keeps equal windows equally long."""
+    sizes = (int(row[part] or 0) for part in PARTS)
+    ends = [round(cells * end / scale) for end in accumulate(sizes)]
+    starts = [0, *ends]
+    marks = _patterns(screen)
+    return "".join(marks[i] * (end - starts[i]) for i, end in enumerate(ends))
+
+
+def _scale(rows: list[Row]) -> int:
+    return max(max(int(row["window"] or 0) for row in rows), 1)
+
+
+def bars(rows: list[Row], screen: Screen) -> Picture:
+    label = len(str(rows[-1]["segment"]))
+    cells = max(min(screen.width, 100) - label - 11, 4)
+    scale = _scale(rows)
+    return Picture(
+        [
+            f"{row['segment']:>{label}} |{_stack(row, scale, cells, screen):<{cells}}| "
+            + _ending(row)[:7]
+            for row in rows
+        ]
+    )
+
+
+def _ending(row: Row) -> str:
+    trigger = str(row["trigger"] or "open")
+    return trigger if trigger.isalpha() and trigger.isascii() else "other"
+
+
+def columns(rows: list[Row], screen: Screen) -> Picture:
+    scale, step = _scale(rows), _COLUMN_WIDTH + 2
+    per_band = max((screen.width - _AXIS) // step, 1)
+    lines: list[str] = []
+    for start in range(0, len(rows), per_band):
+        band = rows[start : start + per_band]
+        stacks = [
+            _stack(row, scale, _COLUMN_HEIGHT, screen).ljust(_COLUMN_HEIGHT)
+            for row in band
+        ]
+        for level in reversed(range(_COLUMN_HEIGHT)):
+            marks = "  ".join(stack[level] * _COLUMN_WIDTH for stack in stacks)
+            lines.append(f"{_tick(scale, level, _COLUMN_HEIGHT)}{marks}".rstrip())
+        for labels in ([str(row["segment"]) for row in band], map(_ending, band)):
+            lines.append(
+                (" " * _AXIS + "".join(x.ljust(step) for x in labels)).rstrip()
+            )
+    return Picture(lines)
+
+
+def _tick(top: int, level: int, height: int) -> str:
+    label = compact(top) if level == height - 1 else "0" * (level == 0)
+    return f"{label:>{_AXIS - 2}} |"
+
+
+def growth(points: list[Point], screen: Screen) -> Picture:
+    """With more requests than columns, each column shows the largest of its share."""
+    count = min(len(points), max(min(screen.width, 100) - _AXIS, 1))
+    shares = [
+        points[len(points) * i // count : len(points) * (i + 1) // count]
+        for i in range(count)
+    ]
+    top = max(max(point.context for point in points), 1)
+    heights = [
+        max(round(_PLOT_HEIGHT * max(p.context for p in s) / top), 1) for s in shares
+    ]
+    mark = "█" if screen.has_blocks else "#"
+    lines = [
+        _tick(top, level, _PLOT_HEIGHT)
+        + "".join(mark if h > level else " " for h in heights)
+        for level in reversed(range(_PLOT_HEIGHT))
+    ]
+    lines.append(" " * _AXIS + "".join(map(_event_mark, shares)))
+    return Picture([line.rstrip() for line in lines if line.strip()])
+
+
+def _event_mark(points: list[Point]) -> str:
+    if any(point.follows_compaction for point in points):
+        return "C"
+    return "R" if any(point.is_rebuild for point in points) else " "

@@ -1,0 +1,100 @@
+"""The page of `explain`: the few findings that matter, then those that do not."""
+
+from fractions import Fraction
+
+from token_audit.analysis.explain import EXPLAIN_COLUMNS, Explanation
+from token_audit.analysis.table import Row, Table
+from token_audit.model.notes import counted
+from token_audit.render.comparison import cost_of
+from token_audit.render.output import Output
+from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
+from token_audit.render.words import (
+    LIST_PRICES,
+    compact,
+    money,
+    number,
+    percent,
+    short_id,
+    short_time,
+)
+
+_MOST_SHOWN = 5
+_MOST_NAMED = 6
+_WORTH_PULLING_PCT = 2
+
+
+def explain_output(explanation: Explanation) -> Output:
+    table = Table(EXPLAIN_COLUMNS, explanation.rows, explanation.notes)
+    return Output(table, lambda _: _page(explanation))
+
+
+def _label(row: Row) -> str:
+    return f"{row['finding']} / {row['cause']}" if row["cause"] else str(row["finding"])
+
+
+def _matters(row: Row) -> bool:
+    share = row["share_pct"]
+    return not isinstance(share, Fraction) or share >= _WORTH_PULLING_PCT
+
+
+def _page(explanation: Explanation) -> Page:
+    rows, tally, notes = explanation
+    kept = [
+        row
+        for row in rows
+        if str(row["cause"]).startswith("keep_") and row["finding"] == "ttl"
+    ]
+    levers = [row for row in rows if row not in kept]
+    large = [row for row in levers if _matters(row)]
+    small = [row for row in levers if not _matters(row)]
+    spent = f"{cost_of(tally, tally.cost)} in {counted(tally.turns, 'turn')}"
+    heading = Prose(
+        f"What to fix first ({spent}). Findings overlap: do not add them.", "strong"
+    )
+    rest: list[Block] = [
+        Prose(f"{title}: {_named(some)}.", hang=2)
+        for title, some in (
+            ("Next", large[_MOST_SHOWN:]),
+            ("Too small to be worth it", small),
+        )
+        if some
+    ]
+    rest += [Prose(str(row["advice"]), hang=2) for row in kept]
+    ranking: list[Block] = [_ranking(large[:_MOST_SHOWN])] if large else []
+    return [[heading], ranking, rest, footnotes(notes, LIST_PRICES)]
+
+
+def _ranking(rows: list[Row]) -> Grid:
+    return Grid(
+        ("finding", "count", "tokens", "cost", "share", "basis", ""),
+        [
+            (
+                *(_label(row), number(row["count"]), compact(row["tokens"])),
+                *(money(row["cost_usd"]), percent(row["share_pct"]), str(row["basis"])),
+                bar(row["cost_usd"], rows[0]["cost_usd"]),
+            )
+            for row in rows
+        ],
+        "lrrrrrl",
+        spare=(2,),
+        below=[[str(row["advice"]), _worst(row)] for row in rows],
+    )
+
+
+def _worst(row: Row) -> str:
+    when = f", {short_time(row['worst_time'])}" if row["worst_time"] else ""
+    return f"Worst: session {short_id(row['worst_session'])}{when}."
+
+
+def _named(rows: list[Row]) -> str:
+    """Each kind of finding gets named before any gets a second place."""
+    firsts = list({row["finding"]: row for row in reversed(rows)}.values())
+    others = [row for row in rows if row not in firsts][
+        : max(_MOST_NAMED - len(firsts), 0)
+    ]
+    shown = [row for row in rows if row in firsts or row in others]
+    names = ", ".join(
+        f"{_label(r).replace(' / ', '/')} {percent(r['share_pct'])}" for r in shown
+    )
+    left = len(rows) - len(shown)
+    return f"{names}, and {left} more in --format csv" if left else names

@@ -1,0 +1,101 @@
+"""The pages of `turns`."""
+
+from itertools import groupby
+from operator import itemgetter
+
+from token_audit.analysis.listing import Listing
+from token_audit.analysis.table import Row, Table
+from token_audit.model.notes import Note, counted
+from token_audit.model.usage import KINDS
+from token_audit.render.comparison import cost_of
+from token_audit.render.output import Output
+from token_audit.render.page import Grid, Page, Prose, footnotes
+from token_audit.render.words import (
+    LIST_PRICES,
+    compact,
+    money,
+    number,
+    short_id,
+    short_time,
+)
+
+_COUNTS = ("input", "creation", "read", "output", "cost")
+
+
+def listing_output(listing: Listing, notes: list[Note]) -> Output:
+    table = Table(listing.columns, listing.named_rows(), notes)
+    return Output(table, lambda _: _page(listing, notes))
+
+
+def _page(listing: Listing, notes: list[Note]) -> Page:
+    """A table for each session, as its id and project would fill every line."""
+    grid_of = _request_grid if "request" in listing.columns else _turn_grid
+    sessions = groupby(listing.named_rows(), itemgetter("session", "project"))
+    page: Page = [
+        [
+            Prose(f"Session {short_id(id)}" + f", {project}" * bool(project), "strong"),
+            grid_of(list(rows)),
+        ]
+        for (id, project), rows in sessions
+    ]
+    tally = listing.tally
+    spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
+    return [
+        *page,
+        [Prose(f"Total: {spent}.", "strong"), *footnotes(notes, LIST_PRICES)],
+    ]
+
+
+def _counts(row: Row) -> tuple[str, ...]:
+    floor = "at least " * bool(row.get("unpriced_requests"))
+    cost = "unpriced" if row["cost_usd"] is None else floor + money(row["cost_usd"])
+    return (*(compact(row[kind]) for kind in KINDS), cost)
+
+
+def _model(row: Row) -> str:
+    name = str(row["model"] or "-").removeprefix("claude-")
+    head, _, day = name.rpartition("-")
+    return head if len(day) == 8 and day.isdigit() else name
+
+
+def _start(row: Row) -> str:
+    return short_time(row["start"])[5:] or "-"
+
+
+def _turn_grid(rows: list[Row]) -> Grid:
+    cells = [
+        (
+            str(row["turn"]),
+            _start(row),
+            _model(row),
+            number(row["requests"]),
+            *_counts(row),
+        )
+        for row in rows
+    ]
+    return Grid(
+        ("turn", "start", "model", "requests", *_COUNTS), cells, "rrlrrrrrr", (3, 4)
+    )
+
+
+def _request_grid(rows: list[Row]) -> Grid:
+    cells = [
+        (str(row["turn"]), _start(row), _agent(row), _model(row), *_counts(row))
+        for row in rows
+    ]
+    header = ("turn", "start", "agent", "model", *_COUNTS)
+    remarks = [[_rebuild(row)] if row["rebuild_cause"] else [] for row in rows]
+    return Grid(
+        header, cells, "rrllrrrrr", (2, 4), below=remarks if any(remarks) else ()
+    )
+
+
+def _agent(row: Row) -> str:
+    if not row["request"]:
+        return "rest"  # a remainder
+    return "main" if row["agent"] == "main" else "sub"
+
+
+def _rebuild(row: Row) -> str:
+    tokens, cost = number(row["rebuild_tokens"]), money(row["rebuild_cost_usd"])
+    return f"Rebuilt {tokens} tokens ({row['rebuild_cause']}), {cost} above a read."

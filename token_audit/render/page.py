@@ -1,0 +1,58 @@
+"""What a command shows to people, before it is laid out as text or Markdown."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from token_audit.analysis.table import Cell, ratio
+from token_audit.model.notes import Note
+
+
+class Screen(NamedTuple):
+    width: int = 80
+    encoding: str = "utf-8"
+    has_colour: bool = False
+
+    @property
+    def has_blocks(self) -> bool:
+        return "?".encode(self.encoding) not in "█▓▒░".encode(self.encoding, "replace")
+
+
+class Bar(NamedTuple):
+    filled: float  # from 0 to 1
+
+
+class Prose(NamedTuple):
+    text: str
+    tone: str = ""  # strong, faint, good or bad
+    indent: int = 0
+    hang: int = 0  # further indent of the lines after the first
+
+
+class Grid(NamedTuple):
+    header: Sequence[str]  # may be empty
+    rows: Sequence[Sequence[str | Bar]]
+    align: str  # "l" or "r" for each column
+    spare: Sequence[int] = ()  # columns to drop, in order, where there is no room
+    indent: int = 0
+    below: Sequence[Sequence[str]] = ()  # for each row, remarks to put under it
+
+
+class Picture(NamedTuple):
+    lines: list[str]
+
+
+Block = Prose | Grid | Picture
+Page = list[list[Block]]  # sections, with space between them
+
+
+def bar(value: Cell, largest: Cell) -> Bar:
+    if isinstance(value, str) or isinstance(largest, str):
+        return Bar(0)
+    return Bar(abs(float(ratio(value, largest) or 0)))
+
+
+def footnotes(notes: list[Note], *closing: str) -> list[Block]:
+    return [
+        *(Prose(note.text, hang=2) for note in notes),
+        *(Prose(text, "faint", hang=2) for text in closing),
+    ]

@@ -1,0 +1,76 @@
+"""The page of `rates`."""
+
+from fractions import Fraction
+
+from token_audit.analysis.price_list import RATE_COLUMNS
+from token_audit.analysis.table import Cell, Row, Table
+from token_audit.model.notes import Note
+from token_audit.render.output import Output
+from token_audit.render.page import Grid, Page, Prose, footnotes
+from token_audit.render.words import UNKNOWN, number, trimmed
+
+_PRICES = ("input", "cache_creation", "cache_write_1h", "cache_read", "output")
+_LONG = ("input", "cache_write_5m", "cache_write_1h", "cache_read", "output")
+_MULTIPLIERS = {
+    "fast_multiplier": "fast",
+    "ultrafast_multiplier": "ultrafast",
+    "batch_multiplier": "batch",
+    "us_geo_multiplier": "US only",
+    "regional_multiplier": "cloud region",
+}
+
+
+def rates_output(rows: list[Row], notes: list[Note], in_detail: bool) -> Output:
+    return Output(
+        Table(RATE_COLUMNS, rows, notes), lambda _: _page(rows, notes, in_detail)
+    )
+
+
+def _price(cell: Cell) -> str:
+    return trimmed(cell, 6) if isinstance(cell, Fraction) else UNKNOWN
+
+
+def _page(rows: list[Row], notes: list[Note], in_detail: bool) -> Page:
+    cells = [
+        (
+            str(row["model"]) + " (yours)" * (row["source"] == "--rates"),
+            *(_price(row[column]) for column in _PRICES),
+        )
+        for row in rows
+    ]
+    header = ("model", "input", "5m write", "1h write", "cache_read", "output")
+    details = [_details(row) for row in rows] if in_detail else ()
+    closing = ["For OpenAI, the two writes last 30 minutes and 12 hours."] * any(
+        row["provider"] == "openai" and row["cache_creation"] for row in rows
+    )
+    if not in_detail:
+        closing.append(
+            "Name a model to see its long-context, fast, batch and region rates."
+        )
+    return [
+        [Prose("US dollars per million tokens", "strong")],
+        [Grid(header, cells, "lrrrrr", below=details)],
+        footnotes(notes, *closing),
+    ]
+
+
+def _details(row: Row) -> list[str]:
+    details = []
+    if row["valid_from"] or row["valid_until"]:
+        ends = (("from", row["valid_from"]), ("through", row["valid_until"]))
+        details.append(
+            f"In force {' '.join(f'{word} {day}' for word, day in ends if day)}."
+        )
+    if row["long_above"]:
+        prices = " / ".join(_price(row[f"long_{column}"]) for column in _LONG)
+        details.append(
+            f"Above {number(row['long_above'])} tokens of context: {prices}."
+        )
+    terms = [
+        f"{what} x{_price(row[key])}" for key, what in _MULTIPLIERS.items() if row[key]
+    ]
+    if row["web_search"]:
+        terms.append(f"web search ${_price(row['web_search'])}")
+    if terms:
+        details.append(f"Also: {', '.join(terms)}.")
+    return details

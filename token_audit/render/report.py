@@ -1,0 +1,187 @@
+"""The pages of `report`: one group, before and after, or a row each."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from token_audit.analysis.report import (
+    COLUMNS,
+    Entry,
+    Report,
+    leads_with_dollars,
+    per_turn_changes,
+    shares_of,
+    worth_explaining,
+)
+from token_audit.analysis.table import Cell, Table
+from token_audit.model.notes import counted
+from token_audit.render.comparison import cost_of, span, verdict, what_moved
+from token_audit.render.output import Output
+from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
+from token_audit.render.words import (
+    LIST_PRICES,
+    compact,
+    money,
+    number,
+    percent,
+    short_id,
+    short_time,
+    shortened,
+)
+
+_KINDS_SHOWN = ("cache_creation", "cache_read", "input", "output")
+_LONGEST_HEADING = 22
+
+
+def report_output(report: Report) -> Output:
+    table = Table(COLUMNS, [entry.row for entry in report.entries], report.notes)
+    return Output(table, lambda _: _page(report))
+
+
+def _page(report: Report) -> Page:
+    if report.key or len(report.entries) > 2:
+        page = _row_each(report)
+    elif len(report.entries) == 2:
+        page = _before_and_after(report)
+    else:
+        page = [*_summary(report.entries[0]), []]
+    page[-1] += footnotes(report.notes, LIST_PRICES)
+    if entries := worth_explaining(report):
+        page[-1].append(
+            _pointer(entries, is_named=len(report.entries) == 2 and not report.key)
+        )
+    return page
+
+
+def _pointer(entries: list[Entry], is_named: bool) -> Prose:
+    about = "about " * any(entry.tally.rebuilds_are_estimates for entry in entries)
+    shares = " and ".join(
+        f"{percent(entry.row['rebuild_pct'])} of "
+        + (f"{entry.name}'s cost" if is_named else "the cost")
+        for entry in entries
+    )
+    return Prose(f"Cache rebuilds are {about}{shares}: see `token-audit explain`.")
+
+
+def _summary(entry: Entry) -> Page:
+    row, tally = entry.row, entry.tally
+    turns = counted(tally.turns, "turn")
+    if tally.cost is None:
+        headline = f"{entry.name}: {turns}, unpriced"
+    else:
+        each = money(row["cost_per_turn_usd"])
+        headline = (
+            f"{entry.name}: {cost_of(tally, tally.cost)} for {turns}, {each} a turn"
+        )
+    facts = [counted(len(tally.session_turns), "session")]
+    if tally.requests is not None:
+        facts.append(counted(tally.requests, "request"))
+    facts.append(f"cache hit {percent(row['cache_hit_pct'])}")
+    if tally.limit_hits:
+        facts.append(f"usage limit hit {counted(tally.limit_hits, 'time')}")
+    shares = shares_of(tally)
+    rows: list[tuple[str | Bar, ...]] = [
+        (
+            *(share.kind, number(share.tokens), percent(share.token_pct)),
+            *(
+                money(share.cost),
+                percent(share.cost_pct),
+                bar(share.cost, shares[0].cost),
+            ),
+        )
+        for share in shares
+    ]
+    rows.append(("total", number(tally.usage.tokens), "", money(tally.cost), "", ""))
+    return [
+        [Prose(headline, "strong"), Prose(", ".join(facts))],
+        [Grid(("", "tokens", "share", "cost", "share", ""), rows, "lrrrrl")],
+    ]
+
+
+def _before_and_after(report: Report) -> Page:
+    before, after = sides = report.entries
+
+    def line(
+        label: str, column: str, show: Callable[[Cell], str], change: Cell = ""
+    ) -> list[str]:
+        shown = change if isinstance(change, str) else percent(change, signed=True)
+        return [label, *(show(side.row[column]) for side in sides), shown]
+
+    def cost(label: str, column: str, change: Cell = "") -> list[str]:
+        cells = line(label, column, money, change)
+        return [label, *(cost_of(s.tally, s.row[column]) for s in sides), cells[-1]]
+
+    changes = per_turn_changes(before.tally, after.tally)
+    tokens = [line(f"  {k}", f"{k}_per_turn", number, changes[k]) for k in _KINDS_SHOWN]
+    dollars = [cost("  cost", "cost_per_turn_usd", after.row["change_pct"])]
+    rows = [line("turns", "turns", number), ["per turn", "", "", ""]]
+    rows += dollars + tokens if leads_with_dollars(report) else tokens + dollars
+    rows += [
+        cost("total cost", "cost_usd"),
+        line("cache hit", "cache_hit_pct", percent),
+    ]
+    if any(side.row["sessions"] != 1 for side in sides):
+        rows.insert(0, line("sessions", "sessions", number))
+    if any(side.tally.limit_hits for side in sides):
+        rows.append(line("usage limit hits", "limit_hits", number))
+    names = (shortened(side.name, _LONGEST_HEADING) for side in sides)
+    table: list[Block] = [Grid(("", *names, "change"), rows, "lrrr")]
+    if after.comparison is None:
+        return [
+            table,
+            [Prose("No change or verdict is given while a cost is unknown.")],
+        ]
+    judged = verdict(after.comparison, before.tally, after.tally)
+    return [table, what_moved(after.comparison), [judged]]
+
+
+def _row_each(report: Report) -> Page:
+    entries = report.entries
+    largest = max(entry.tally.cost or Fraction(0) for entry in entries)
+    has_hits = bool(report.total.tally.limit_hits)
+    show: Callable[[str], str] = {"session": short_id, "window": _window}.get(
+        report.key, str
+    )
+    rows = [
+        (
+            show(entry.name),
+            number(entry.row["turns"]),
+            compact(entry.tally.usage.tokens),
+            percent(entry.row["cache_hit_pct"]),
+            *[number(entry.row["limit_hits"])] * has_hits,
+            money(entry.row["cost_per_turn_usd"]),
+            cost_of(entry.tally, entry.row["cost_usd"]),
+            "" if entry is report.total else bar(entry.row["cost_usd"], largest),
+        )
+        for entry in (*entries, report.total)
+    ]
+    title = "week of" if report.key == "week" else report.key
+    hits = ["limit hits"] * has_hits
+    header = (title, "turns", "tokens", "cache hit", *hits, "per turn", "cost", "")
+    page: Page = [
+        [Grid(header, rows, "l" + "r" * (len(header) - 2) + "l", spare=(2, 3))]
+    ]
+    return [*page, [] if report.key else _against_first(entries), []]
+
+
+def _window(name: Cell) -> str:
+    return short_time(name) if str(name)[0].isdigit() else str(name)
+
+
+def _against_first(entries: list[Entry]) -> list[Block]:
+    rows = [
+        (
+            name,
+            percent(found.change_pct, signed=True),
+            span(found),
+            found.interval.verdict,
+        )
+        if found
+        else (name, percent(None), "", "a cost is unknown")
+        for name, _, _, found in entries[1:]
+    ]
+    has_intervals = any(row[2] for row in rows)
+    header = ("", "change", "95% interval" * has_intervals, "verdict")
+    return [
+        Prose(f"Cost per turn against {entries[0].name}:", "strong"),
+        Grid(header, rows, "lrrl", indent=2),
+    ]
