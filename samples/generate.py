@@ -1,0 +1,189 @@
+"""Write the synthetic samples: python samples/generate.py [FOLDER]"""
+
+import json
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+START = datetime(2026, 8, 3, 9, 0, tzinfo=UTC)
+
+
+def uuid(sample, number=0):
+    return f"{sample * 8}-0000-4000-8000-{number:012}"
+
+
+def stamp(seconds):
+    return (START + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def spread(total, weights):
+    """Whole numbers in proportion to the weights, which add up to the total."""
+    shares = [total * weight // sum(weights) for weight in weights]
+    return [*shares[:-1], total - sum(shares[:-1])]
+
+
+def usage(plain, written, read, output):
+    return {
+        "input_tokens": plain,
+        "cache_creation_input_tokens": written,
+        "cache_read_input_tokens": read,
+        "output_tokens": output,
+        "cache_creation": {
+            "ephemeral_5m_input_tokens": written,
+            "ephemeral_1h_input_tokens": 0,
+        },
+    }
+
+
+def result(sample, number, requests, counts, totals):
+    names = ("input", "cacheCreationInput", "cacheReadInput", "output")
+    by_name = {f"{name}Tokens": n for name, n in zip(names, totals, strict=True)}
+    return {
+        "type": "result",
+        "subtype": "success",
+        "session_id": uuid(sample),
+        "uuid": uuid(sample, number),
+        "num_turns": requests,
+        "usage": usage(*counts),
+        "modelUsage": {"claude-opus-4-6": by_name},
+    }
+
+
+def v1():
+    """A new process for each turn, which writes the whole context again."""
+    requests = [3, 4, 3, 3, 4, 3, 3] * 3
+    sizes = [190 + 4 * turn for turn in range(21)]
+    rereads = [size * (n - 1) for size, n in zip(sizes, requests, strict=True)]
+    turns = zip(
+        spread(108, requests),
+        spread(4_807_970, sizes),
+        spread(11_082_867, rereads),
+        spread(21_937, requests),
+        strict=True,
+    )
+    for number, counts in enumerate(turns):
+        yield result("1", number + 1, requests[number], counts, counts)
+
+
+def v2():
+    """One resident process, whose results hold running totals."""
+    session = {"session_id": uuid("2")}
+    requests = [2, 1, 2, 2, 1, 2, 2, 2]
+    writes = spread(28_573, [1] * 14)
+    grown = [sum(writes[:index]) for index in range(14)]
+    warm, left_over = divmod(462_330 - sum(grown), 14)
+    reads = [warm + size for size in grown]
+    reads[0] += left_over
+    rows = iter(zip(spread(35, [1] * 14), writes, reads, strict=True))
+    totals = [0, 0, 0, 0]
+    for turn, output in enumerate(spread(10_533, requests)):
+        about = {"model": "claude-opus-4-6", "claude_code_version": "2.1.220"}
+        yield {"type": "system", "subtype": "init", **session, **about}
+        own = [next(rows) for _ in range(requests[turn])]
+        for number, counts in enumerate(own):
+            message = {
+                "id": f"msg_synthetic_v2_{turn:02}_{number:02}",
+                "model": "claude-opus-4-6",
+                "usage": usage(*counts, 1),  # a placeholder: the result has the output
+            }
+            yield {"type": "assistant", **session, "message": message}
+        counts = [*map(sum, zip(*own, strict=True)), output]
+        totals = [a + b for a, b in zip(totals, counts, strict=True)]
+        yield result("2", turn + 1, requests[turn], counts, totals)
+
+
+class Transcript:
+    def __init__(self, sample, model):
+        self.sample, self.model, self.rows, self.now = sample, model, [], 0
+
+    def add(self, kind, **fields):
+        number = len(self.rows) + 1
+        self.rows.append(
+            {
+                "parentUuid": uuid(self.sample, number - 1) if self.rows else None,
+                "type": kind,
+                "sessionId": uuid(self.sample),
+                "uuid": uuid(self.sample, number),
+                "timestamp": stamp(self.now),
+                "cwd": "/synthetic/shop",
+                **fields,
+            }
+        )
+
+    def prompt(self, after=0):
+        self.now += after
+        self.add("user", message={"content": "A synthetic prompt."})
+
+    def request(self, counts, *tools):
+        id = f"synthetic_{self.sample}_{len(self.rows):08}"
+        calls = [
+            {"type": "tool_use", "id": f"toolu_{id}_{n}", "name": tool, "input": {}}
+            for n, tool in enumerate(tools)
+        ]
+        message = {"id": f"msg_{id}", "model": self.model, "content": calls}
+        ending = "tool_use" if tools else "end_turn"
+        self.add(
+            "assistant",
+            message=message | {"stop_reason": ending, "usage": usage(*counts)},
+        )
+        if calls:
+            answers = [{"type": "tool_result", "tool_use_id": c["id"]} for c in calls]
+            self.add("user", message={"content": answers})
+
+
+def round_trips():
+    """Three sessions on a context of 100,000 tokens."""
+    warm = (0, 0, 100_000, 50)
+    one_by_one, together, waiting = (Transcript(n, "claude-sonnet-4-6") for n in "345")
+    for log in (one_by_one, together, waiting):
+        log.prompt()
+        log.request((0, 1_000, 4_000, 50))
+        log.prompt(after=60)
+        log.request((0, 95_000, 5_000, 50))
+    one_by_one.prompt(after=60)
+    for tool in ("Read", "Grep", "Read"):
+        one_by_one.request(warm, tool)
+    one_by_one.request(warm)
+    together.prompt(after=60)
+    together.request(warm, "Read", "Grep", "Read")
+    together.request(warm)
+    waiting.prompt(after=270)
+    waiting.request(warm)
+    waiting.prompt(after=310)
+    waiting.request((0, 100_000, 0, 50))
+    return one_by_one.rows + together.rows + waiting.rows
+
+
+def compaction():
+    """Three automatic compactions in a window of 200,000 tokens."""
+    log, system = Transcript("6", "claude-opus-4-1"), 14_328
+    segments = [
+        ((3, system - 3, 0, 200), 166_575, 167_016, 14),
+        ((3, 18_793, system, 1_249), 147_100, 147_510, 11),
+        ((3, 10_597, system, 30), 165_700, 166_110, 13),
+        ((3, 17_797, system, 200), 44_500, None, 2),
+    ]
+    for first, last_read, peak, steps in segments:
+        log.prompt(after=60)
+        log.request(first, "Read")
+        cached = first[1] + first[2]
+        for written in spread(last_read - cached, [1] * steps):
+            log.now += 20
+            log.request((3, written, cached, 400), "Edit")
+            cached += written
+        log.request((3, 312, cached, 126))
+        if peak:
+            stated = {"trigger": "auto", "preTokens": peak}
+            log.add("system", subtype="compact_boundary", compactMetadata=stated)
+    return log.rows
+
+
+def main(folder):
+    for sample in (v1, v2, round_trips, compaction):
+        lines = (json.dumps(row, separators=(",", ":")) + "\n" for row in sample())
+        file = folder / f"{sample.__name__.replace('_', '-')}.jsonl"
+        file.write_bytes("".join(lines).encode())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)
