@@ -57,7 +57,7 @@ def price_session(
 ) -> PricedSession:
     requests = [request for turn in session.turns for request in turn.requests]
     numbers = [turn.number for turn in session.turns for _ in turn.requests]
-    prices = list(map(pricer.price, requests))
+    prices = pricer.prices(requests)
     rebuilds = map(find_rebuilds(session, requests, prices).get, range(len(requests)))
     is_filtered = selection.judges_requests
     taken = (

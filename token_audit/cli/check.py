@@ -11,6 +11,7 @@ from token_audit.cli.console import DONE, LIMIT_BROKEN, UNUSABLE, Console
 from token_audit.cli.inputs import OWN_LOGS, Inputs, Source, named_sources, pool
 from token_audit.cli.limits import settings_of
 from token_audit.cli.options import Parser, add_by, add_shared
+from token_audit.logs.scan import Depth
 from token_audit.logs.troubles import UNREAD, reading_notes
 from token_audit.model.notes import AuditError, Note
 from token_audit.render.gate import gate_output
@@ -40,7 +41,7 @@ def add_options(parser: Parser) -> None:
 
 def run(options: Namespace, console: Console) -> int:
     limits, baselines, key = settings_of(options)
-    inputs = Inputs(options, console)
+    inputs = Inputs(options, console, Depth.COUNTS)
     sources = inputs.sources()
     if sources[0].name == OWN_LOGS and not options.logs and console.is_piped_into():
         raise AuditError(

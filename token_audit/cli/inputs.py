@@ -16,6 +16,7 @@ from token_audit.logs.find import STDIN
 from token_audit.logs.homes import default_folders
 from token_audit.logs.load import load_logs
 from token_audit.logs.log import Log
+from token_audit.logs.scan import Depth
 from token_audit.logs.troubles import require_usage
 from token_audit.model.notes import AuditError, counted
 from token_audit.pricing.price import Pricer
@@ -51,8 +52,10 @@ def require_model(table: RateTable, model: str) -> None:
 
 
 class Inputs:
-    def __init__(self, options: Namespace, console: Console) -> None:
-        self._options, self._console = options, console
+    def __init__(
+        self, options: Namespace, console: Console, depth: Depth = Depth.TOOLS
+    ) -> None:
+        self._options, self._console, self._depth = options, console, depth
         self.zone = parse_zone(options.timezone)
         table = rate_table(getattr(options, "rates", None))
         self.pricer = Pricer(table, getattr(options, "price_as", ""))
@@ -83,7 +86,11 @@ class Inputs:
         """A log for each source, whatever it holds."""
         console, paths = self._console, [source.paths for source in sources]
         logs = load_logs(
-            paths, console.stdin, not self._options.no_cache, console.progress
+            paths,
+            console.stdin,
+            not self._options.no_cache,
+            console.progress,
+            self._depth,
         )
         console.end_progress()
         return logs

@@ -81,4 +81,5 @@ def run() -> NoReturn:
         console.say(f"token-audit: {(error.strerror or str(error)).lower()}")
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the last flush fails again
         status = UNUSABLE
+    gc.freeze()  # spares the walk at exit
     sys.exit(status)

@@ -10,6 +10,7 @@ from token_audit.cli.inputs import Inputs
 from token_audit.cli.options import Parser, add_by, add_shared
 from token_audit.cli.values import parse_when
 from token_audit.logs.log import Log
+from token_audit.logs.scan import Depth
 from token_audit.logs.troubles import reading_notes, require_usage
 from token_audit.model.notes import AuditError
 from token_audit.render.report import report_output
@@ -33,7 +34,7 @@ def add_options(parser: Parser) -> None:
 def run(options: Namespace, console: Console) -> int:
     if options.split is not None and options.by:
         raise AuditError("--split and --by each form the groups; use one of them")
-    inputs = Inputs(options, console)
+    inputs = Inputs(options, console, Depth.COUNTS)
     if options.by:
         log = inputs.pooled()
         report = report_by(options.by, inputs.priced(log), inputs.zone)

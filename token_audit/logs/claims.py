@@ -10,9 +10,8 @@ from token_audit.model.usage import NO_USAGE, Usage, total
 class Bill:
     """One result, what it added to the totals, and the requests of its turn."""
 
-    def __init__(self, result: Result, increment: Increment, compacted: bool) -> None:
+    def __init__(self, result: Result, increment: Increment) -> None:
         self.result = result
-        self.compacted = compacted  # its session made a summary call, which has no row
         self.added = increment.added
         self.is_new_run = not increment.baseline
         self.usage = result.usage

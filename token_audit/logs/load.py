@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from token_audit.logs.find import STDIN, LogFile, find_files
 from token_audit.logs.log import Log, Scanned, make_logs
-from token_audit.logs.scan import Scan, scan_file, scan_stream, unread
+from token_audit.logs.scan import Depth, Scan, scan_file, scan_stream, unread
 from token_audit.logs.workers import scan_files
 
 if TYPE_CHECKING:
@@ -31,14 +31,15 @@ def load_logs(
     stdin: io.BufferedReader | None = None,
     use_cache: bool = True,
     progress: Progress | None = None,
+    depth: Depth = Depth.TOOLS,
 ) -> list[Log]:
     """One `Log` for each list of arguments."""
     found = [[file for one in group for file in find_files(one)] for group in groups]
     every = {file.path: file for files in found for file in files if not file.is_loop}
     regular = {path: file.status for path, file in every.items() if file.status}
-    scans = _scan_regular(regular, use_cache, progress)
+    scans = _scan_regular(regular, use_cache, progress, depth)
     for path in every.keys() - scans.keys():
-        scans[path] = _scan_other(every[path], stdin)
+        scans[path] = _scan_other(every[path], stdin, depth)
     nothing = unread("")
     return make_logs(
         [
@@ -48,25 +49,30 @@ def load_logs(
     )
 
 
-def _scan_other(file: LogFile, stdin: io.BufferedReader | None) -> Scan:
+def _scan_other(file: LogFile, stdin: io.BufferedReader | None, depth: Depth) -> Scan:
     if file.problem:
         return unread(file.problem)
     if file.path != STDIN:
-        return scan_file(file.path)
-    return scan_stream(stdin, STDIN) if stdin else unread("it is closed")
+        return scan_file(file.path, depth)
+    return scan_stream(stdin, STDIN, None, depth) if stdin else unread("it is closed")
 
 
 def _scan_regular(
-    files: dict[str, os.stat_result], use_cache: bool, progress: Progress | None
+    files: dict[str, os.stat_result],
+    use_cache: bool,
+    progress: Progress | None,
+    depth: Depth,
 ) -> dict[str, Scan]:
     is_large = sum(status.st_size for status in files.values()) >= WORTH_CACHING
     cache = _open_cache(is_large) if use_cache else None
-    scans = cache.load(files) if cache else {}
+    kept = cache.load(files) if cache else {}
+    scans = {path: scan for path, scan in kept.items() if scan.depth >= depth}
+    del kept
     sizes = {
         path: status.st_size for path, status in files.items() if path not in scans
     }
     done, in_all = 0, sum(sizes.values())
-    for path, scan in scan_files(sizes):
+    for path, scan in scan_files(sizes, depth):
         scans[path] = scan
         done += sizes[path]
         if progress:

@@ -1,61 +1,87 @@
-"""A file's records as compact JSON: for the way from a worker, and for the cache."""
+"""A file's records in compact form: for the way from a worker, and for the cache.
+
+Records are stored by column, as a line of JSON followed by raw 64-bit integers.
+"""
 
 import json
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 from token_audit.model.records import Event, ModelTotal, Request, Result, Setup
 from token_audit.model.usage import Usage
 
 _USAGE, _SETUP, _TOOLS = map(Request._fields.index, ("usage", "setup", "tools"))
+_FIELDS = len(Request._fields)
 # These skip the Python-level constructors, which would be most of a cached run.
 _new_usage = partial(tuple.__new__, Usage)
 _new_request = partial(tuple.__new__, Request)
+_dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def _dump(value: object) -> bytes:
-    return json.dumps(value, separators=(",", ":"), check_circular=False).encode()
+def _squeezed(column: Sequence[Any], integers: "array[int]") -> object:
+    if column and column.count(column[0]) == len(column):
+        return {"all": column[0]}
+    if column and type(column[0]) is int and None not in column:
+        integers.extend(column)
+        return {"from": len(integers) - len(column), "to": len(integers)}
+    return column
 
 
-def _squeezed(column: Sequence[Any]) -> object:
-    """Most columns hold one value throughout."""
-    return {"all": column[0]} if column.count(column[0]) == len(column) else column
+def _spread(column: Any, length: int, integers: "array[int]") -> Iterable[Any]:
+    if type(column) is list:
+        return column
+    if "all" in column:
+        return repeat(column["all"], length)
+    return integers[column["from"] : column["to"]]
 
 
-def _spread(column: Any, length: int) -> Iterable[Any]:
-    return repeat(column["all"], length) if isinstance(column, dict) else list(column)
+def _numbered(column: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """The distinct values, and each one's place among them."""
+    places = {value: place for place, value in enumerate(dict.fromkeys(column))}
+    return list(places), list(map(places.__getitem__, column))
 
 
 def pack(requests: list[Request], events: list[Event]) -> bytes:
     if not requests:
-        return _dump([0, [], [], [], events])
+        return _dump([0, [], [], 0, [], events]).encode() + b"\n"
     columns: list[Sequence[Any]] = list(zip(*requests, strict=True))
-    counts = [_squeezed(column) for column in zip(*columns[_USAGE], strict=True)]
-    setups: dict[Setup, int] = {}
-    columns[_SETUP] = [setups.setdefault(one, len(setups)) for one in columns[_SETUP]]
-    columns[_USAGE] = [None]
-    squeezed = [_squeezed(column) for column in columns]
-    return _dump([len(requests), list(setups), counts, squeezed, events])
+    calls = list(chain.from_iterable(columns[_TOOLS]))
+    tools, tool_places = _numbered([call[:2] for call in calls])
+    setups, columns[_SETUP] = _numbered(columns[_SETUP])
+    columns += zip(*columns[_USAGE], strict=True)
+    columns += tool_places, [call[2] for call in calls]
+    columns[_USAGE], columns[_TOOLS] = (), list(map(len, columns[_TOOLS]))
+    integers = array("q")
+    squeezed = [_squeezed(column, integers) for column in columns]
+    head = _dump([len(requests), setups, tools, len(calls), squeezed, events])
+    return head.encode() + b"\n" + integers.tobytes()
 
 
 def unpack(packed: bytes) -> tuple[list[Request], list[Event]]:
-    length, setups, counts, squeezed, events = json.loads(packed)
-    columns = [_spread(column, length) for column in squeezed]
-    if length:
-        usages = zip(*(_spread(column, length) for column in counts), strict=True)
-        columns[_USAGE] = map(_new_usage, usages)
-        columns[_SETUP] = map(
-            [Setup(*one) for one in setups].__getitem__, columns[_SETUP]
-        )
-        columns[_TOOLS] = [tuple(map(tuple, calls)) for calls in columns[_TOOLS]]
-    requests: Iterable[Any] = map(_new_request, zip(*columns, strict=True))
+    head, _, body = packed.partition(b"\n")
+    length, setups, tools, call_count, squeezed, events = json.loads(head.decode())
+    if not length:
+        return [], [Event(*event) for event in events]
+    integers = array("q", body)
+    columns = [_spread(column, length, integers) for column in squeezed[:-2]]
+    columns[_USAGE] = map(_new_usage, zip(*columns[_FIELDS:], strict=True))
+    columns[_SETUP] = map([Setup(*one) for one in setups].__getitem__, columns[_SETUP])
+    if call_count:
+        places, sizes = (_spread(one, call_count, integers) for one in squeezed[-2:])
+        kinds = map(list(map(tuple, tools)).__getitem__, places)
+        calls = map(tuple.__add__, kinds, zip(sizes))
+        columns[_TOOLS] = map(tuple, map(islice, repeat(calls), columns[_TOOLS]))
+    else:
+        columns[_TOOLS] = repeat((), length)
+    requests: Iterable[Any] = map(_new_request, zip(*columns[:_FIELDS], strict=True))
     return list(requests), [Event(*event) for event in events]
 
 
 def pack_results(results: list[Result]) -> str:
-    return _dump(results).decode() if results else ""
+    return _dump(results) if results else ""
 
 
 def unpack_results(packed: str) -> list[Result]:

@@ -6,22 +6,33 @@ import os
 import stat
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from operator import attrgetter
 from typing import NamedTuple, cast
 
 from token_audit.logs.decode import LONG_LINE, Decoder, parse_value
 from token_audit.logs.fields import BadRecordError, Record
 from token_audit.logs.formats import READERS
 from token_audit.logs.formats.export import ExportReader
-from token_audit.logs.formats.skim import skim
+from token_audit.logs.formats.skim import Skimmer
 from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.lines import UnreadableError, read_lines
 from token_audit.logs.packing import pack, pack_results
 from token_audit.logs.sheet import Sheet
 from token_audit.model.notes import AuditError
 
+_id, _session = attrgetter("id"), attrgetter("session")
 _LINE_ENDS = ("\n", "", "\r\n")
 _TOO_DEEP = "JSON is nested too deep (the limit is about 1,000 levels)"
+
+
+class Depth(IntEnum):
+    """How much of a transcript is read. Counts, turns and costs never differ."""
+
+    COUNTS = 0  # enough for `report` and `check`
+    TOOLS = 1  # also tool calls, and when each request began
+    EVERY_BYTE = 2  # no skimming: the measure of the other two
 
 
 class Scan(NamedTuple):
@@ -40,28 +51,34 @@ class Scan(NamedTuple):
     damage_cause: str = ""
     unread_line: int = 0
     unread_cause: str = ""  # why some or all of it could not be read
+    depth: int = Depth.TOOLS
     refusal: str = ""  # why no figure may be given beside this file
 
 
 class Scanner:
     """Takes a file's lines, at once or as the file grows."""
 
-    def __init__(self, origin: str, skimming: bool = True) -> None:
+    def __init__(self, origin: str, depth: Depth = Depth.TOOLS) -> None:
         self._sheet = Sheet(origin)
         self._transcript = TranscriptReader(self._sheet)
         self._readers = [self._transcript, *(kind(self._sheet) for kind in READERS)]
         self._decoder = Decoder(self._damage)
-        self._skimming = skimming
+        self._depth = depth
+        self._skim: Callable[[bytes], bool] | None = None  # once it proves a transcript
         self._number = 0
         self._known = self._beside_export = False
         self._found = Scan(b"", b"", "", {})
 
     def feed(self, lines: Iterable[bytes]) -> None:
+        open_lines = self._decoder.open_lines
         try:
             for line in lines:
                 self._number += 1
                 try:
-                    self._line(line)
+                    if open_lines or len(line) > LONG_LINE:
+                        self._decode(line)
+                    elif not (self._skim and self._skim(line)):
+                        self._parse(line)
                 except RecursionError:
                     self.give_up(_TOO_DEEP, self._number)
                 except UnreadableError as error:
@@ -73,20 +90,21 @@ class Scanner:
         except AuditError as error:
             self._found = self._found._replace(refusal=str(error))
 
-    def _line(self, line: bytes) -> None:
-        if len(line) <= LONG_LINE and not self._decoder.open_lines:
-            if self._skimming and skim(line, self._transcript):
-                self._known = self._beside_export = True
-                return
-            text = line.decode("utf-8", "replace")
-            try:
-                record, end = parse_value(text)
-            except ValueError:
-                pass
-            else:
-                if type(record) is dict and text[end:] in _LINE_ENDS:
-                    self._read(record)
-                    return
+    def _parse(self, line: bytes) -> None:
+        text = line.decode("utf-8", "replace")
+        try:
+            record, end = parse_value(text)
+        except ValueError:
+            record, end = None, 0
+        if type(record) is not dict or text[end:] not in _LINE_ENDS:
+            self._decode(line)
+            return
+        self._read(record)
+        may_skim = self._skim is None and self._depth != Depth.EVERY_BYTE
+        if may_skim and self._transcript.accepts(record):
+            self._skim = Skimmer(self._transcript, self._depth == Depth.TOOLS).skim
+
+    def _decode(self, line: bytes) -> None:
         for record in self._decoder.feed(line, self._number):
             self._read(record)
 
@@ -136,14 +154,15 @@ class Scanner:
 
     def scan(self) -> Scan:
         requests, results, events = self._sheet.records()
-        ids = {key for one in (*requests, *results, *events) for key in one[:2]}
-        links = (link_of(str(id)) for id in ids)
+        every = (*requests, *results, *events)
+        links = map(link_of, {*map(_id, every), *map(_session, every)})
         return self._found._replace(
             packed=pack(requests, events),
             links=array("I", links).tobytes(),
             results=pack_results(results),
             agent_types=dict(self._sheet.agent_types),
             has_usage=bool(requests or results),
+            depth=self._depth if self._skim else Depth.EVERY_BYTE,
             known=self._known,
             only_export=not self._beside_export,
         )
@@ -154,9 +173,9 @@ def link_of(id: str) -> int:
 
 
 def scan_stream(
-    stream: io.BufferedReader, origin: str, size: int | None = None
+    stream: io.BufferedReader, origin: str, size: int | None, depth: Depth
 ) -> Scan:
-    scanner = Scanner(origin)
+    scanner = Scanner(origin, depth)
     try:
         scanner.feed(read_lines(stream, size))
     except OSError as error:
@@ -165,12 +184,12 @@ def scan_stream(
     return scanner.scan()
 
 
-def scan_file(path: str) -> Scan:
+def scan_file(path: str, depth: Depth = Depth.TOOLS) -> Scan:
     try:
         with open(path, "rb", buffering=262_144) as stream:
             status = os.fstat(stream.fileno())
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
-            return scan_stream(cast(io.BufferedReader, stream), path, size)
+            return scan_stream(cast(io.BufferedReader, stream), path, size, depth)
     except OSError as error:
         return unread(cause_of(error))
     finally:

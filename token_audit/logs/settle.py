@@ -1,7 +1,6 @@
 """Bring a headless run's requests up to its results, by adding remainders."""
 
 from token_audit.logs.claims import Bill, claim, fits, main_loop, sum_of
-from token_audit.logs.tools import SUBAGENT_TOOLS
 from token_audit.model.names import parse_model, undated, version_order
 from token_audit.model.records import (
     UNKNOWN_AGENT,
@@ -14,6 +13,7 @@ from token_audit.model.records import (
 from token_audit.model.usage import NO_USAGE, Usage, total
 
 _FORKS_KEEP_TOTALS_FROM = (2, 1, 277)
+_FAR_ABOVE = 1.25
 
 ByModel = dict[str, Usage]
 
@@ -38,17 +38,13 @@ def settle(bills: list[Bill], turns: dict[str, list[Request]]) -> list[list[Requ
 
 def _drop_inherited_totals(bill: Bill) -> None:
     """A fork's first result holds its parent's totals, far above its own rows."""
-    version = version_order(bill.result.setup.version)
-    tools = {tool for row in bill.rows for tool, _, _ in row.tools}
+    stated = total(entry.usage for entry in bill.added)
     if (
         bill.is_new_run
-        and version >= _FORKS_KEEP_TOTALS_FROM
-        and bill.rows == main_loop(bill.rows) != []
-        and tools.isdisjoint({*SUBAGENT_TOOLS, "Skill", "Workflow"})
-        and total(entry.usage for entry in bill.added).cached
-        > 1.5 * bill.usage.cached
-        > 0
-        and not bill.compacted
+        and bill.result.all_logged
+        and version_order(bill.result.setup.version) >= _FORKS_KEEP_TOTALS_FROM
+        and bill.rows
+        and stated.cached > _FAR_ABOVE * bill.usage.cached > 0
     ):
         bill.added, bill.has_totals, bill.inherited = (), False, True
 

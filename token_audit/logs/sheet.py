@@ -92,7 +92,7 @@ class Draft:
 
     def finished(self) -> Request:
         time, started = self.moment.time, self.started
-        return Request(
+        fields = (
             self.id,
             self.chain.session,
             self.usage,
@@ -108,8 +108,11 @@ class Draft:
             0,
             self.miss_reason,
             self.resumed,
-            tuple([(call.tool, call.effect, call.size) for call in self.calls]),
+            tuple([(c.tool, c.effect, c.size) for c in self.calls])
+            if self.calls
+            else (),
         )
+        return tuple.__new__(Request, fields)
 
 
 class Chain:

@@ -22,9 +22,8 @@ def form_session(records: Records, increments: dict[str, Increment]) -> Session:
     keyed = _by_turn(requests)
     turns, inherited = list(keyed.values()), False
     if results:
-        compacted = any(event.kind == Happening.COMPACTION for event in events)
         ordered = sorted(results, key=lambda result: increments[result.id].order)
-        bills = [Bill(result, increments[result.id], compacted) for result in ordered]
+        bills = [Bill(result, increments[result.id]) for result in ordered]
         turns, inherited = settle(bills, keyed), bills[0].inherited
         if all(rows[0].time for rows in turns):
             turns.sort(key=lambda rows: rows[0].time or 0)

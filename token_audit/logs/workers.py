@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from token_audit.logs.scan import Scan, scan_file
+from token_audit.logs.scan import Depth, Scan, scan_file
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -15,18 +15,18 @@ BYTES_PER_WORKER = 16 << 20
 _BATCH_BYTES = 4 << 20
 
 
-def scan_files(sizes: dict[str, int]) -> Iterator[tuple[str, Scan]]:
+def scan_files(sizes: dict[str, int], depth: Depth) -> Iterator[tuple[str, Scan]]:
     """Scan each path, in any order."""
     left = dict(sizes)
     workers = min(_cores(), len(left), sum(left.values()) // BYTES_PER_WORKER)
     if workers > 1:
         # Whatever the workers could not do is done below.
         with suppress(OSError, EOFError, ImportError, RuntimeError, AssertionError):
-            for path, scan in _in_parallel(_batches(sizes), workers):
+            for path, scan in _in_parallel(_batches(sizes), workers, depth):
                 del left[path]
                 yield path, scan
     for path in left:
-        yield path, scan_file(path)
+        yield path, scan_file(path, depth)
 
 
 def _cores() -> int:
@@ -48,7 +48,9 @@ def _batches(sizes: dict[str, int]) -> list[list[str]]:
     return batches
 
 
-def _in_parallel(batches: list[list[str]], workers: int) -> Iterator[tuple[str, Scan]]:
+def _in_parallel(
+    batches: list[list[str]], workers: int, depth: Depth
+) -> Iterator[tuple[str, Scan]]:
     from multiprocessing import Pipe, Process
     from multiprocessing.connection import wait
 
@@ -57,7 +59,7 @@ def _in_parallel(batches: list[list[str]], workers: int) -> Iterator[tuple[str, 
     try:
         for _ in range(min(workers, len(batches))):
             ours, theirs = Pipe()
-            process = Process(target=_work, args=(theirs, ours), daemon=True)
+            process = Process(target=_work, args=(theirs, ours, depth), daemon=True)
             process.start()
             processes.append(process)
             theirs.close()
@@ -78,9 +80,9 @@ def _in_parallel(batches: list[list[str]], workers: int) -> Iterator[tuple[str, 
             process.join()
 
 
-def _work(pipe: "Connection", parents_end: "Connection") -> None:
+def _work(pipe: "Connection", parents_end: "Connection", depth: Depth) -> None:
     parents_end.close()  # or a killed parent would leave this process waiting
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError, EOFError, MemoryError):
         while True:
-            pipe.send([(path, scan_file(path)) for path in pipe.recv()])
+            pipe.send([(path, scan_file(path, depth)) for path in pipe.recv()])

@@ -115,6 +115,7 @@ class Result(NamedTuple):
     after: str = ""  # id of the result before it in its file
     time: int | None = None
     calls: int = 0
+    all_logged: bool = False  # its run has shown no subagent and no compaction
 
 
 class Event(NamedTuple):

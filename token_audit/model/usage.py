@@ -1,6 +1,7 @@
 """Token counts."""
 
 from collections.abc import Iterable
+from operator import add
 from typing import NamedTuple
 
 KINDS = ("input", "cache_creation", "cache_read", "output")
@@ -33,7 +34,7 @@ class Usage(NamedTuple):
         return self.context + self.output
 
     def plus(self, other: "Usage") -> "Usage":
-        return Usage._make(a + b for a, b in zip(self, other, strict=True))
+        return Usage._make(map(add, self, other))
 
     def less(self, other: "Usage") -> "Usage":
         """What is left of each count, never below zero."""

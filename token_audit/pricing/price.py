@@ -71,9 +71,11 @@ class Price:
         return usage.cache_creation * self.write_5m + surcharge
 
     def per_new_token(self, usage: Usage) -> int:
-        """What this request paid for each token that it did not read from the cache."""
-        written = usage.cache_creation
-        return self.write_cost(usage) // written if written else self.input
+        """What a request paid for each token that it did not read from the cache."""
+        written, long_lived = usage.cache_creation, usage.write_1h
+        if 0 < long_lived < written:
+            return self.write_cost(usage) // written
+        return self.write_1h if long_lived else self.write_5m if written else self.input
 
     def costs(self, usage: Usage) -> Costs:
         return Costs(
@@ -86,7 +88,10 @@ class Price:
         )
 
     def cost(self, usage: Usage) -> int:
-        return sum(self.costs(usage))
+        plain, written, read, output, _, long_lived, web, files = usage
+        cost = plain * self.input + read * self.read + output * self.output
+        cost += (written - long_lived) * self.write_5m + long_lived * self.write_1h
+        return cost + web * self.web_search + files * self.file_search
 
 
 class _Tariff(NamedTuple):
@@ -104,17 +109,28 @@ class Pricer:
         self._unpriced: dict[tuple[str, str, str], Price] = {}
 
     def price(self, request: Request) -> Price:
-        key = request.setup, (request.time or 0) // _DAY
-        price, above, long, summed = self._tariffs.get(key) or self._tariff(*key)
-        usage = request.usage
-        if above and (request.prompt_size or usage[0] + usage[1] + usage[2]) > above:
-            is_one = request.prompt_size or request.kind not in Kind.SUMS
-            price = long if is_one else summed
-        if price.lacks:
+        return self.prices([request])[0]
+
+    def prices(self, requests: list[Request]) -> list[Price]:
+        prices, setup, day = [], None, 0
+        for request in requests:
+            # Neighbours nearly always share their setup and their day.
+            if request.setup is not setup or (request.time or 0) // _DAY != day:
+                setup, day = request.setup, (request.time or 0) // _DAY
+                tariff = self._tariffs.get((setup, day)) or self._tariff(setup, day)
+                usual, above, long, summed = tariff
+            price, usage = usual, request.usage
+            if 0 < above < (request.prompt_size or usage[0] + usage[1] + usage[2]):
+                is_one = request.prompt_size or request.kind not in Kind.SUMS
+                price = long if is_one else summed
             for index, what in price.lacks:
                 if usage[index]:
-                    return self._without(price.model, price.provider, f"no {what} rate")
-        return price
+                    price = self._without(
+                        price.model, price.provider, f"no {what} rate"
+                    )
+                    break
+            prices.append(price)
+        return prices
 
     def _without(self, model: str, provider: str, problem: str) -> Price:
         key = (model, provider, problem)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.findings.hit import ESTIMATE, MEASURED, Hit, View
+from token_audit.analysis.priced import Line
 from token_audit.analysis.rebuilds import FIVE_MINUTES, ONE_HOUR
 from token_audit.pricing.price import ANTHROPIC
 
@@ -28,36 +29,44 @@ def ttl(view: View) -> Iterator[Hit]:
             yield from _replay(chain)
 
 
+class _Switch:
+    """What the other lifetime would change for the requests that had this one."""
+
+    def __init__(self, line: Line) -> None:
+        self.gaps = self.tokens = self.saving = self.most = 0
+        self.worst = line
+
+    def gap(self, line: Line, tokens: int, saving: int) -> None:
+        self.gaps += 1
+        self.tokens += tokens
+        self.saving += saving
+        if abs(saving) > self.most:
+            self.most, self.worst = abs(saving), line
+
+
 def _replay(chain: Chain) -> Iterator[Hit]:
-    sums = {"5m": [0, 0, 0], "1h": [0, 0, 0]}  # gaps that differ, their tokens, saving
-    lifetime, began, worst, used = "", 0, (0, chain.lines[0]), set()
+    switches: dict[str, _Switch] = {}
+    lifetime, began = "", 0
     for line in chain.lines:
-        request, price = line.request, line.price
+        request, _, price, rebuild, shown = line
         _, written, read, _, _, long_lived, _, _ = request.usage
         begins = request.started or request.time or began
-        is_between = bool(began) and FIVE_MINUTES < begins - began <= ONE_HOUR
-        held_for, began = lifetime, begins
+        if shown and lifetime and FIVE_MINUTES < begins - began <= ONE_HOUR:
+            switch = switches.setdefault(lifetime, _Switch(line))
+            if lifetime == "1h":
+                switch.gap(line, read, -read * (price.write_5m - price.read))
+            elif rebuild and rebuild.cause == "idle":
+                tokens = rebuild.tokens
+                switch.gap(line, tokens, tokens * (price.write_1h - price.read))
+        began = begins
         if written:
             lifetime = "1h" if long_lived else "5m"
-        if not (line.shown and lifetime):
-            continue
-        used.add(lifetime)
-        premium = price.write_1h - price.write_5m
-        sums[lifetime][2] += long_lived * premium if long_lived else -written * premium
-        if not is_between:
-            continue
-        if held_for == "1h":
-            tokens, saving = read, -read * (price.write_5m - price.read)
-        elif held_for and line.rebuild and line.rebuild.cause == "idle":
-            tokens = line.rebuild.tokens
-            saving = tokens * (price.write_1h - price.read)
-        else:
-            continue
-        gaps = sums[held_for]
-        gaps[:] = gaps[0] + 1, gaps[1] + tokens, gaps[2] + saving
-        used.add(held_for)
-        worst = max(worst, (abs(saving), line), key=lambda pair: pair[0])
-    for held_for in sorted(used):
+            if shown:
+                switch = switches.get(lifetime) or switches.setdefault(
+                    lifetime, _Switch(line)
+                )
+                premium = price.write_1h - price.write_5m
+                switch.saving += premium * (long_lived or -written)
+    for held_for, own in switches.items():
         cause = held_for + ("_subagents" if chain.agent else "")
-        cases, tokens, saving = sums[held_for]
-        yield Hit("ttl", cause, ESTIMATE, cases, tokens, saving, worst[1])
+        yield Hit("ttl", cause, ESTIMATE, own.gaps, own.tokens, own.saving, own.worst)

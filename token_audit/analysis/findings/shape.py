@@ -1,6 +1,7 @@
 """Findings about how a session is built: its starts, prefix, summaries and answers."""
 
 from collections.abc import Iterator
+from operator import attrgetter, countOf, mul
 
 from token_audit.analysis.findings.hit import ESTIMATE, MEASURED, UPPER_BOUND, Hit, View
 from token_audit.analysis.priced import Line
@@ -85,9 +86,11 @@ def subagents(view: View) -> Iterator[Hit]:
 
 def output(view: View) -> Iterator[Hit]:
     lines = view.priced.shown
-    counts = [line.request.usage.output for line in lines]
+    counts = list(map(attrgetter("request.usage.output"), lines))
     if tokens := sum(counts):
-        cost = sum(n * line.price.output for n, line in zip(counts, lines, strict=True))
-        cases = sum(line.request.kind != Kind.REMAINDER for line in lines)
+        cost = sum(map(mul, counts, map(attrgetter("price.output"), lines)))
+        remainders = countOf(map(attrgetter("request.kind"), lines), Kind.REMAINDER)
         longest = lines[counts.index(max(counts))]
-        yield Hit("output", "", UPPER_BOUND, cases, tokens, cost, longest)
+        yield Hit(
+            "output", "", UPPER_BOUND, len(lines) - remainders, tokens, cost, longest
+        )

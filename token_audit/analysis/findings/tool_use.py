@@ -1,13 +1,15 @@
 """Findings about tool calls: how many requests they take, and what they bring in."""
 
 from collections.abc import Iterator
-from functools import cache
+from itertools import pairwise
 
 from token_audit.analysis.findings.hit import ESTIMATE, UPPER_BOUND, Hit, View
 from token_audit.analysis.priced import Line
-from token_audit.model.records import Effect, State
+from token_audit.model.records import Effect, Request, State
+from token_audit.model.usage import Usage
 
 _CHARACTERS_PER_TOKEN = 4
+_REPEATS = "\0"  # stands beside the names of tools
 _FRAME = 120  # characters' worth of tokens that wrap every result
 
 
@@ -41,54 +43,60 @@ def _avoidable(run: list[Line]) -> Iterator[Hit]:
 
 def tool_output(view: View) -> Iterator[Hit]:
     """Also gives `repeat_reads`: the results that the segment already held."""
-    sums: dict[tuple[str, str], list[int]] = {}  # cases, tokens, cost, dearest
-    dearest: dict[tuple[str, str], Line] = {}
+    sums: dict[str, _Results] = {}
     for chain in view.chains:
         for stretch in chain.stretches:
-            for key, tokens, cost, line in _results(stretch):
-                own = sums.get(key) or sums.setdefault(key, [0, 0, 0, -1])
-                own[0] += 1
-                own[1] += tokens
-                own[2] += cost
-                if cost > own[3]:
-                    own[3], dearest[key] = cost, line
-    for key, (cases, tokens, cost, _) in sums.items():
-        yield Hit(*key, ESTIMATE, cases, tokens, cost, dearest[key])
+            _size_results(stretch, sums)
+    for tool, own in sums.items():
+        # An MCP server's tools go together.
+        cause = "__".join(tool.split("__")[:2]) if tool.startswith("mcp__") else tool
+        key = ("repeat_reads", "") if tool == _REPEATS else ("tool_output", cause)
+        yield Hit(*key, ESTIMATE, own.cases, own.tokens, own.cost, own.dearest)
 
 
-@cache
-def _key(tool: str) -> tuple[str, str]:
-    """An MCP server's tools go together."""
-    is_mcp = tool.startswith("mcp__")
-    return "tool_output", "__".join(tool.split("__")[:2]) if is_mcp else tool
+class _Results:
+    __slots__ = ("cases", "cost", "dearest", "most", "tokens")
+
+    def __init__(self, first: Line) -> None:
+        self.cases = self.tokens = self.cost = self.most = 0
+        self.dearest = first
 
 
-def _results(stretch: list[Line]) -> Iterator[tuple[tuple[str, str], int, int, Line]]:
-    """Each result's tokens and cost: written once, then read by all that follow."""
+def _size_results(stretch: list[Line], sums: dict[str, _Results]) -> None:
+    """A result is written by the request after its call, and read by all later ones."""
     carried = 0  # what one token costs in the requests after `taker`
-    for index in range(len(stretch) - 1, 0, -1):
-        caller, taker = stretch[index - 1], stretch[index]
-        price, usage, tools = taker.price, taker.request.usage, caller.request.tools
-        if tools and (taker.shown or carried):
-            per_token = carried + (price.per_new_token(usage) if taker.shown else 0)
-            characters = sum([size + _FRAME for _, _, size in tools])
-            added = _added(caller, taker, characters)
-            for tool, effect, size in tools:
-                tokens = added * (size + _FRAME) // characters
-                yield _key(tool), tokens, tokens * per_token, caller
-                if effect == Effect.REPEAT:
-                    yield ("repeat_reads", ""), tokens, tokens * per_token, caller
-        if taker.shown:
+    for taker, caller in pairwise(reversed(stretch)):
+        request, turn, price, _, shown = taker
+        usage, tools = request.usage, caller.request.tools
+        per_token = carried
+        if shown:
+            per_token += price.per_new_token(usage) if tools else 0
             carried += price.read if usage[1] or usage[2] else price.input
+        if not (tools and (shown or per_token)):
+            continue
+        characters = 0
+        for call in tools:
+            characters += call[2] + _FRAME
+        added = _added(caller.request, usage, turn == caller.turn, characters)
+        for tool, effect, size in tools:
+            tokens = added * (size + _FRAME) // characters
+            cost = tokens * per_token
+            for key in (tool, _REPEATS) if effect == Effect.REPEAT else (tool,):
+                own = sums.get(key) or sums.setdefault(key, _Results(caller))
+                own.cases += 1
+                own.tokens += tokens
+                own.cost += cost
+                if cost > own.most:
+                    own.most, own.dearest = cost, caller
 
 
-def _added(caller: Line, taker: Line, characters: int) -> int:
+def _added(caller: Request, has: Usage, in_same_turn: bool, characters: int) -> int:
     """The context's growth less the caller's output, or a guess from the length."""
-    had, has = caller.request.usage, taker.request.usage
+    had = caller.usage
     growth = has[0] + has[1] + has[2] - had[0] - had[1] - had[2] - had[3]
     if growth <= 0:
         return characters // _CHARACTERS_PER_TOKEN
-    if taker.turn == caller.turn and caller.request.state == State.FINAL:
+    if in_same_turn and caller.state == State.FINAL:
         return growth
     # The growth also holds a prompt, or output that was not logged in full.
     return min(growth, 2 * characters // _CHARACTERS_PER_TOKEN)

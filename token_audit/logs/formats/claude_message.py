@@ -80,8 +80,16 @@ def read_message(
 
 def read_details(draft: Draft, message: Record) -> None:
     """What any row of a response may add: tool calls, a miss reason, a refusal."""
-    content = message.get("content")
-    for block in content if isinstance(content, list) else ():
+    if isinstance(blocks := message.get("content"), list):
+        read_calls(draft, blocks)
+    if message.get("diagnostics"):
+        draft.miss_reason = miss_reason_of(message) or draft.miss_reason
+    if message.get("stop_reason") == "refusal" and _is_free(draft, message):
+        draft.usage = NO_USAGE
+
+
+def read_calls(draft: Draft, blocks: list[object]) -> None:
+    for block in blocks:
         # The Python SDK's blocks have no type.
         if (
             isinstance(block, dict)
@@ -91,11 +99,10 @@ def read_details(draft: Draft, message: Record) -> None:
             id = name(block.get("id"))
             if call := draft.chain.call(id, block.get("name"), block["input"]):
                 draft.calls.append(call)
-    if message.get("diagnostics"):
-        reason = part(part(message, "diagnostics"), "cache_miss_reason").get("type")
-        draft.miss_reason = name(reason) or draft.miss_reason
-    if message.get("stop_reason") == "refusal" and _is_free(draft, message):
-        draft.usage = NO_USAGE
+
+
+def miss_reason_of(message: Record) -> str:
+    return name(part(part(message, "diagnostics"), "cache_miss_reason").get("type"))
 
 
 def _is_free(draft: Draft, refusal: Record) -> bool:

@@ -1,54 +1,98 @@
 """The quick way through a transcript: most of its bytes need no parsing.
 
-Each test here only accepts a line in the exact form that Claude Code writes.
-Any other line is parsed in full, so skimming never changes a figure.
+Only a line in the very form that Claude Code writes is skimmed. Any other line is
+parsed in full, so skimming never changes a figure.
 """
 
 import re
+from functools import cache
 
 from token_audit.logs.decode import parse_value
+from token_audit.logs.fields import instant
+from token_audit.logs.formats.skim_response import ResponseSkimmer
 from token_audit.logs.formats.transcript import (
     BOOKKEEPING,
     RESUME_HOOK,
     TranscriptReader,
 )
 
-# Only plain values may come first, so that the match is a top-level key.
-_HEAD = re.compile(
-    rb'\{"parentUuid":[^,{]*+,(?:"(?!type")\w++":(?:"[^"\\]*+"|\w++),)*+(?:'
-    rb'(?P<user>"type":"user",)'
-    rb'|(?P<hook>"type":"progress","data":\{"type":"(?:hook|bash|mcp)_progress"'
-    rb'|"attachment":\{"type":"\w++"))'
-    rb'|(?P<idle>\{"type":"(?:' + "|".join(BOOKKEEPING).encode() + rb')",)'
-)
 _RESUME_HOOK = RESUME_HOOK.encode()
+_IDLE_SUBTYPES = ("turn_duration", "stop_hook_summary", "away_summary", "local_command")
 _ENDINGS = (b"}\n", b"}\r\n")
+_TEXT = b'"content":'
 _SECOND_COPY = b',"toolUseResult":'
+_ROW_START = b'"parentUuid"'  # a second one means that a cut row ran into another
 
 
-def skim(line: bytes, reader: TranscriptReader) -> bool:
-    """Deal with a line if that can be done without parsing all of it."""
-    head = _HEAD.match(line)
-    if head is None or not line.endswith(_ENDINGS):
-        return False
-    kind = head.lastgroup
-    if kind != "user":
-        if kind == "hook" and _RESUME_HOOK in line:
+@cache
+def _patterns() -> tuple[re.Pattern[bytes], re.Pattern[str]]:
+    # Only plain values may come before what is matched, so that it is not nested.
+    plain = rb'(?:"(?!type")[^"]++":(?:"[^"]*+"|true|false|null),)*+'
+    model = rb'(?:"model":"[^"]*+",)?'
+    response = (
+        rb'"message":\{(?P<model>%b)"id":"(?P<id>\w{20,200}+)",'
+        rb'(?P<after>"type":"message","role":"assistant",%b)'
+        rb'"content":(?P<response>)(?=\[\{"type":")'
+    ) % (model, model)
+    result = (
+        rb'"type":"user","message":\{"role":"user","content":\[\{'
+        rb'(?:"type":"tool_result"'
+        rb'|"tool_use_id":"(?P<call>[^"]{1,200}+)","type":"tool_result",)(?P<result>)'
+    )
+    hook = (
+        rb'(?P<hook>"type":"progress","data":\{"type":"(?:hook|bash|mcp)_progress"'
+        rb'|"attachment":\{|"type":"system","subtype":"(?:%b)")'
+    ) % "|".join(_IDLE_SUBTYPES).encode()
+    idle = rb'(?P<idle>\{"type":"(?:%b)",)' % "|".join(BOOKKEEPING).encode()
+    start = rb'\{"parentUuid":(?:"[^"]*+"|null),'
+    head = re.compile(
+        rb"%b(?P<before>%b)(?:%b|%b|%b)|%b"
+        % (start, plain, response, result, hook, idle)
+    )
+    after_text = re.compile(
+        r'(?:,"is_error":(?:false|(true)))?\}\]\},'
+        r'"uuid":"[^"]*+","timestamp":"([^"\\]*+)"'
+    )
+    return head, after_text
+
+
+class Skimmer:
+    """Without `with_tools`, tool calls and their results are passed over too."""
+
+    def __init__(self, reader: TranscriptReader, with_tools: bool) -> None:
+        self._reader, self._with_tools = reader, with_tools
+        self._response = ResponseSkimmer(reader, with_tools).skim
+        head, after_text = _patterns()
+        self._head, self._after_text = head.match, after_text.fullmatch
+
+    def skim(self, line: bytes) -> bool:
+        """Deal with a line, if that can be done without parsing all of it."""
+        head = self._head(line)
+        if not (head and line.endswith(_ENDINGS)) or line.rfind(_ROW_START) > 1:
             return False
-        return _stands_alone(line, head.end())
-    # A tool's result is logged twice; the second copy is most of the line.
-    cut = line.find(_SECOND_COPY, head.end())
-    if cut < 0 or reader.awaited_agents or not _stands_alone(line, cut):
-        return False
-    text = line[:cut].decode("utf-8", "replace") + "}"
-    try:
-        row, end = parse_value(text)
-    except ValueError:
-        return False
-    is_enough = end == len(text) and "timestamp" in row and "uuid" in row
-    return is_enough and reader.read_tool_results(row)
+        kind = head.lastgroup
+        if kind == "response":
+            return self._response(line, head)
+        if kind == "result":
+            if self._reader.needs_whole_results:
+                return False
+            return not self._with_tools or self._tool_result(line, head)
+        return not self._with_tools or _RESUME_HOOK not in line
 
-
-def _stands_alone(line: bytes, start: int) -> bool:
-    """False if a cut row may have run into a whole one."""
-    return line.find(b'"parentUuid"', start) < 0
+    def _tool_result(self, line: bytes, head: re.Match[bytes]) -> bool:
+        """A tool's result is logged twice, and the second copy is most of the line."""
+        start = head.end() + len(_TEXT)
+        cut = line.find(_SECOND_COPY, start)
+        if cut < 0 or not head["call"] or not line.startswith(_TEXT, head.end()):
+            return False
+        text = line[start:cut].decode("utf-8", "replace")
+        try:
+            content, end = parse_value(text)
+        except ValueError:
+            return False
+        call = self._reader.sheet.calls.get(head["call"].decode("utf-8", "replace"))
+        if not (call and (rest := self._after_text(text, end))):
+            return False
+        call.answer(content, bool(rest[1]))
+        call.chain.asked = instant(rest[2])
+        return True

@@ -22,6 +22,7 @@ from token_audit.logs.formats.claude_message import (
 )
 from token_audit.logs.formats.transcript import is_limit_notice
 from token_audit.logs.sheet import Chain, Draft, Reader, Sheet
+from token_audit.logs.tools import SUBAGENT_TOOLS
 from token_audit.model.records import (
     CLAUDE_CODE,
     Happening,
@@ -36,6 +37,7 @@ _TYPES = (
     *("system", "assistant", "user", "stream_event", "rate_limit_event"),
     *("conversation_reset", "tool_progress", "tool_use_summary"),
 )
+_DELEGATING = (*SUBAGENT_TOOLS, "Skill", "Workflow")
 _RESULT_KEYS = ("total_cost_usd", "total_cost", "cost_usd", "modelUsage", "num_turns")
 
 
@@ -72,6 +74,7 @@ class Run:
         self.open_subagents: list[Draft] = []
         self.streamed: set[str] = set()  # requests whose final count an event gave
         self.last_result = ""
+        self.all_logged = True
         self.limited_after: str | None = None
 
 
@@ -131,6 +134,7 @@ class StreamReader(Reader):
             main.clock.new_turn()
             main.record(main.event(digest(main.session), Happening.OPENED, time))
         elif subtype == "compact_boundary":
+            run.all_logged = False
             chain, stated = self._chain(run, record), part(record, "compact_metadata")
             event = chain.event(name(record.get("uuid")), Happening.COMPACTION, time)
             chain.record(
@@ -177,6 +181,7 @@ class StreamReader(Reader):
                 turn=_end_turn(run, usage, totals),
                 after=run.last_result,
                 calls=size(record, "num_turns"),
+                all_logged=run.all_logged,
             )
             run.last_result = result.id
             self.sheet.results.append((result, main.clock.at(time)))
@@ -204,6 +209,8 @@ def _hold(run: Run, draft: Draft | None) -> None:
     if draft.state == State.FINAL:
         run.streamed.add(draft.id)
     draft.state = State.CUT
+    if draft.chain.agent or any(call.tool in _DELEGATING for call in draft.calls):
+        run.all_logged = False
     if draft.chain.agent:
         run.open_subagents.append(draft)
     else:

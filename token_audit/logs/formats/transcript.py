@@ -12,7 +12,6 @@ from token_audit.logs.fields import (
 )
 from token_audit.logs.formats.claude_message import (
     SYNTHETIC_MODEL,
-    read_details,
     read_message,
 )
 from token_audit.logs.sheet import Chain, Draft, Reader, Sheet
@@ -22,6 +21,14 @@ from token_audit.model.records import CLAUDE_CODE, Happening, Kind, Setup, State
 BOOKKEEPING = (
     *("summary", "file-history-snapshot", "queue-operation", "last-prompt"),
     *("permission-mode", "ai-title", "custom-title", "cost-state"),
+    *(
+        "mode",
+        "pr-link",
+        "agent-name",
+        "agent-setting",
+        "worktree-state",
+        "bridge-session",
+    ),
 )
 RESUME_HOOK = "SessionStart:resume"
 _NAMELESS = "sidechain"
@@ -41,11 +48,10 @@ _BOUNDARIES = {
 class TranscriptReader(Reader):
     def __init__(self, sheet: Sheet) -> None:
         super().__init__(sheet)
-        self.awaited_agents: dict[str, str] = {}  # call id -> the type asked for
+        self.needs_whole_results = False  # so that they cannot be skimmed
+        self._awaited: dict[str, str] = {}  # call id -> the type asked for
         self._projects: dict[str, str] = {}
         self._setups: dict[tuple[object, ...], Setup] = {}
-        self._previous: tuple[object, ...] = ()
-        self._draft: Draft | None = None
         self._nameless: dict[str, str] = {}  # row id -> its subagent
         self._last_nameless = _NAMELESS
 
@@ -86,8 +92,9 @@ class TranscriptReader(Reader):
                 call.chain.asked = instant(row.get("timestamp"))
                 if self._nameless and call.chain.agent:
                     self._nameless[name(row.get("uuid"))] = call.chain.agent
-            if self.awaited_agents and id in self.awaited_agents:
-                asked_for = self.awaited_agents.pop(id)
+            if id in self._awaited:
+                asked_for = self._awaited.pop(id)
+                self.needs_whole_results = bool(self._awaited or self._nameless)
                 # Only an agent that did start shows its type to be a name, not text.
                 if agent := name(part(row, "toolUseResult").get("agentId")):
                     self.sheet.agent_types[agent] = asked_for
@@ -99,7 +106,10 @@ class TranscriptReader(Reader):
         session = name(row.get("sessionId"))
         if session not in self._projects and "cwd" in row:
             self._projects[session] = last_folder(row["cwd"])
-        return self.sheet.chain("transcript", session, agent)
+        chain = self.sheet.chain("transcript", session, agent)
+        if agent.startswith("acompact"):
+            chain.kind = Kind.SUMMARY
+        return chain
 
     def _nameless_agent(self, row: Record) -> str:
         """Old versions log no agent id: only the rows' parents tell subagents apart."""
@@ -108,6 +118,7 @@ class TranscriptReader(Reader):
             self._last_nameless = f"{_NAMELESS}-{uuid[:8]}"
         self._nameless[uuid] = agent = self._nameless.get(parent, self._last_nameless)
         self._nameless.pop("", None)
+        self.needs_whole_results = True
         return agent
 
     def _setup(self, row: Record, model: object) -> Setup:
@@ -125,35 +136,33 @@ class TranscriptReader(Reader):
             )
         return setup
 
+    def place_of(self, row: Record, model: object) -> tuple[Chain, Setup]:
+        return self._chain(row), self._setup(row, model)
+
     def _response(self, chain: Chain, row: Record, envelope: Record) -> None:
         message = part(row, "message")
-        get = message.get
-        if get("model") == SYNTHETIC_MODEL:
+        if message.get("model") == SYNTHETIC_MODEL:
             _notice(chain, row, message)
             return
-        this = (chain, get("id"), get("stop_reason"), get("usage"))
-        if self._draft and this == self._previous and get("id"):
-            read_details(self._draft, message)  # one more block, with the same counts
-        else:
-            self._draft = read_message(
-                chain,
-                message,
-                self._setup(envelope, get("model")),
-                instant(row.get("timestamp")),
-                State.FINAL if get("stop_reason", True) else State.PARTIAL,
-                name(row.get("requestId")),
-            )
-            self._previous = this
-        if draft := self._draft:
-            if chain.agent.startswith("acompact"):
-                draft.kind = Kind.SUMMARY
-            if draft.calls and draft.calls[-1].tool in SUBAGENT_TOOLS:
-                self._await_agents(message)
+        draft = read_message(
+            chain,
+            message,
+            self._setup(envelope, message.get("model")),
+            instant(row.get("timestamp")),
+            state_of(message),
+            name(row.get("requestId")),
+        )
+        if draft:
+            self.await_agents(draft, parts(message, "content"))
 
-    def _await_agents(self, message: Record) -> None:
-        for block in parts(message, "content"):
+    def await_agents(self, draft: Draft, blocks: list[Record]) -> None:
+        """Only a subagent's result ties its id to the type that was asked for."""
+        if not (draft.calls and draft.calls[-1].tool in SUBAGENT_TOOLS):
+            return
+        for block in filter(lambda block: isinstance(block, dict), blocks):
             if asked_for := name(part(block, "input").get("subagent_type")):
-                self.awaited_agents[name(block.get("id"))] = asked_for
+                self._awaited[name(block.get("id"))] = asked_for
+                self.needs_whole_results = True
 
     def _user(self, row: Record) -> None:
         if "toolUseResult" in row:
@@ -199,6 +208,10 @@ class TranscriptReader(Reader):
             self._response(chain, {"timestamp": row.get("timestamp"), **nested}, row)
         else:
             self.read_tool_results(nested)
+
+
+def state_of(message: Record) -> str:
+    return State.FINAL if message.get("stop_reason", True) else State.PARTIAL
 
 
 def _texts(message: Record) -> list[str]:
