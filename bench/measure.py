@@ -1,6 +1,5 @@
 """Run a command, and measure its time and the peak memory of all its processes."""
 
-import os
 import subprocess
 import tempfile
 import time
@@ -17,7 +16,7 @@ class Run(NamedTuple):
 
 def measure(command, environment, with_memory=False):
     """Watching memory takes time, so a run gives either a true time or a true peak."""
-    peaks = {}
+    peak = 0
     with tempfile.TemporaryFile() as output:
         began = time.perf_counter()
         process = subprocess.Popen(
@@ -28,7 +27,7 @@ def measure(command, environment, with_memory=False):
             stderr=subprocess.DEVNULL,
         )
         while with_memory and process.poll() is None:
-            _note_peaks(process.pid, peaks)
+            peak = max(peak, _kilobytes(process.pid))
             time.sleep(0.005)
         process.wait()
         seconds = time.perf_counter() - began
@@ -37,14 +36,15 @@ def measure(command, environment, with_memory=False):
                 f"exit {process.returncode}: {' '.join(map(str, command))}"
             )
         output.seek(0)
-        return Run(seconds, sum(peaks.values()) / 1000, output.read().decode())
+        return Run(seconds, peak / 1000, output.read().decode())
 
 
-def _note_peaks(pid, peaks):
-    """Each process's own peak counts in full, shared pages included. Linux only."""
+def _kilobytes(pid):
+    """The peaks of a process and its live children, shared pages in each."""
     with suppress(OSError, IndexError):
         status = Path(f"/proc/{pid}/status").read_text()
-        peaks[pid] = int(status.split("VmHWM:")[1].split()[0])
-        for task in os.listdir(f"/proc/{pid}/task"):
-            for child in Path(f"/proc/{pid}/task/{task}/children").read_text().split():
-                _note_peaks(int(child), peaks)
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return int(status.split("VmHWM:")[1].split()[0]) + sum(
+            map(_kilobytes, children)
+        )
+    return 0

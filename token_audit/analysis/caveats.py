@@ -62,8 +62,11 @@ def _missing(tally: Tally) -> Iterator[Note]:
         yield Note("partial", f"{text} logged no final output count; it may be higher.")
     if tally.untimed:
         yield untimed_note(tally.untimed)
-    if tally.inherited:
-        text = f"{counted(tally.inherited, 'session')} began with another one's totals"
+    if tally.inheritors:
+        text = (
+            f"{counted(len(tally.inheritors), 'session')} "
+            "began with another one's totals"
+        )
         yield Note("inherited", f"{text}; only the main loop of its first turn counts.")
 
 

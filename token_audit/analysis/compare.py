@@ -47,8 +47,11 @@ def _sample(tally: Tally) -> Sample:
 
 def _moved(before: Tally, after: Tally) -> dict[str, Fraction]:
     """Tokens are valued at the baseline's prices: a price cut is not fewer tokens."""
-    usual = max(before.usage_at, key=lambda price: before.usage_at[price].tokens)
-    listed = (usual.input, usual.write_5m, usual.read, usual.output)
+    tokens_at: Counter[tuple[int, ...]] = Counter()
+    for at, usage in before.usage_at.items():
+        tokens_at[at.input, at.write_5m, at.read, at.output] += usage.tokens
+    # For a kind that the baseline lacks: the prices of most of its tokens.
+    listed = max(sorted(tokens_at), key=tokens_at.__getitem__)
     had, has, paid = before.usage, after.usage, before.costs
     turns_before, turns_after = before.turns, after.turns
     moved = {}

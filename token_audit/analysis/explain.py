@@ -10,7 +10,7 @@ from token_audit.analysis.findings import FINDINGS
 from token_audit.analysis.findings.advice import advice_for
 from token_audit.analysis.findings.caching import NEAR_MISS
 from token_audit.analysis.findings.hit import ESTIMATE, Hit, View
-from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.priced import Fold, PricedSession
 from token_audit.analysis.table import Row, iso_time, percent
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note, counted
@@ -46,16 +46,24 @@ class _Sum:
         self.is_claude_code = True
 
     def add(self, hit: Hit) -> None:
-        self.cases += hit.cases
-        self.tokens += hit.tokens
-        self.cost += hit.cost
-        self.detail += hit.detail
         self.is_priced |= not hit.line.price.problem
         self.is_claude_code &= hit.line.request.setup.source == CLAUDE_CODE
-        if hit.basis != self.basis:
+        self._count(hit, hit)
+
+    def absorb(self, other: "_Sum") -> None:
+        self.is_priced |= other.is_priced
+        self.is_claude_code &= other.is_claude_code
+        self._count(other, other.worst)
+
+    def _count(self, more: "Hit | _Sum", worst: Hit) -> None:
+        self.cases += more.cases
+        self.tokens += more.tokens
+        self.cost += more.cost
+        self.detail += more.detail
+        if more.basis != self.basis:
             self.basis = ESTIMATE
-        if hit.cost >= self.worst.cost and _rank(hit) > _rank(self.worst):
-            self.worst = hit
+        if worst.cost >= self.worst.cost and _rank(worst) > _rank(self.worst):
+            self.worst = worst
 
 
 def _rank(hit: Hit) -> tuple[int, int, int, str]:
@@ -63,7 +71,9 @@ def _rank(hit: Hit) -> tuple[int, int, int, str]:
     return hit.cost, hit.tokens, request.time or 0, request.session
 
 
-def explain(sessions: Iterable[PricedSession], zone: tzinfo | None) -> Explanation:
+def _summarise(
+    sessions: Iterable[PricedSession],
+) -> tuple[Tally, dict[tuple[str, str], _Sum]]:
     tally = Tally()
     sums: dict[tuple[str, str], _Sum] = {}
     for priced in sessions:
@@ -73,6 +83,16 @@ def explain(sessions: Iterable[PricedSession], zone: tzinfo | None) -> Explanati
             for hit in finding(view):
                 key = hit.finding, hit.cause
                 (sums.get(key) or sums.setdefault(key, _Sum(hit))).add(hit)
+    return tally, sums
+
+
+def explain(fold: Fold, zone: tzinfo | None) -> Explanation:
+    tally = Tally()
+    sums: dict[tuple[str, str], _Sum] = {}
+    for own_tally, own_sums in fold(_summarise):
+        tally.absorb(own_tally)
+        for key, own in own_sums.items():
+            sums.setdefault(key, _Sum(own.worst)).absorb(own)
     rows = [_row(sums[key], tally, zone) for key in sorted(sums)]
     rows.sort(key=lambda row: (row["cost_usd"] or 0, row["tokens"]), reverse=True)
     return Explanation(rows, tally, [*caveats_of(tally), *_blind_spots(tally)])

@@ -1,13 +1,12 @@
 """Hold the report's rows to limits. What cannot be judged never passes."""
 
-from collections.abc import Iterable
 from datetime import tzinfo
 from fractions import Fraction
 from typing import Final, NamedTuple
 
 from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.grouping import TIME_KEYS, UNKNOWN, Group, group_by
-from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.priced import Fold
 from token_audit.analysis.report import (
     COLUMNS,
     Entry,
@@ -85,21 +84,16 @@ class Side(NamedTuple):
     groups: list[Group]
     whole: Tally
     is_unread: bool
-    seen: list[int]
+    ids: set[str]
 
 
 def side_of(
-    name: str,
-    sessions: Iterable[PricedSession],
-    key: str,
-    zone: tzinfo | None,
-    is_unread: bool,
+    name: str, fold: Fold, key: str, zone: tzinfo | None, is_unread: bool
 ) -> Side:
-    seen: list[int] = []
     if key:
-        return Side(*group_by(key, sessions, zone), is_unread, seen)
-    whole = tally_of(sessions, seen)
-    return Side([Group(name, whole)], whole, is_unread, seen)
+        return Side(*group_by(key, fold, zone), is_unread, set())
+    whole, ids = tally_of(fold, with_ids=True)
+    return Side([Group(name, whole)], whole, is_unread, ids)
 
 
 def judge(limits: list[Limit], log: Side, baseline: Side | None, key: str) -> Gate:
@@ -128,7 +122,7 @@ def _notes(log: Side, baseline: Side | None) -> list[Note]:
             n._replace(text=f"Baseline: {n.text}") for n in caveats_of(baseline.whole)
         ]
         sides = [Group("the baseline", baseline.whole), Group("the log", log.whole)]
-        notes += comparison_notes(sides, len(set(log.seen) & set(baseline.seen)))
+        notes += comparison_notes(sides, len(log.ids & baseline.ids))
     return notes
 
 

@@ -1,11 +1,12 @@
 """Split requests into groups: by a key, or at a moment."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta, tzinfo
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.priced import Fold, Line, Mark, PricedSession
 from token_audit.analysis.table import local
 from token_audit.analysis.tally import Tally
 from token_audit.model.names import version_order
@@ -48,11 +49,9 @@ _CALENDAR: dict[str, Callable[[date], str]] = {
 KEYS = (*TIME_KEYS, *_LABELLERS)
 
 
-def group_by(
-    key: str, sessions: Iterable[PricedSession], zone: tzinfo | None
-) -> tuple[list[Group], Tally]:
+def group_by(key: str, fold: Fold, zone: tzinfo | None) -> tuple[list[Group], Tally]:
     """The groups in reading order, and their total."""
-    tallies, whole = _tallies(sessions, _labeller(key, zone))
+    tallies, whole = _tallies(fold, _labeller(key, zone))
     unknown = tallies.pop("", None)
     if key == "window":
         tallies = _windows(tallies, zone)
@@ -68,13 +67,11 @@ def group_by(
     return groups, whole
 
 
-def split_at(
-    moment: int, sessions: Iterable[PricedSession]
-) -> tuple[list[Group], Tally]:
+def split_at(moment: int, fold: Fold) -> tuple[list[Group], Tally]:
     def side(request: Request, _: Session) -> str:
         return "before" if (request.time or 0) < moment else "after"
 
-    tallies, whole = _tallies(sessions, side)
+    tallies, whole = _tallies(fold, side)
     return [
         Group(name, tallies.get(name, Tally())) for name in ("before", "after")
     ], whole
@@ -95,25 +92,36 @@ def _labeller(key: str, zone: tzinfo | None) -> Labeller:
     )
 
 
-def _tallies(
-    sessions: Iterable[PricedSession], label: Labeller
-) -> tuple[dict[str, Tally], Tally]:
-    tallies: dict[str, Tally] = {}
-    whole, marks = Tally(), []
+def _tallies(fold: Fold, label: Labeller) -> tuple[dict[str, Tally], Tally]:
+    parts = fold(partial(_part, label))
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    for own, _, _ in parts:
+        for name, tally in own.items():
+            tallies[name].absorb(tally)
+    whole = Tally.sum_of(tallies.values())
+    for _, marks, untimed in parts:
+        whole.untimed += untimed
+        for name, mark in marks:
+            whole.mark([mark])
+            if name in tallies:
+                tallies[name].mark([mark])
+    return dict(tallies), whole
+
+
+def _part(
+    label: Labeller, sessions: Iterable[PricedSession]
+) -> tuple[dict[str, Tally], list[tuple[str, Mark]], int]:
+    tallies: dict[str, Tally] = defaultdict(Tally)
+    marks, untimed = [], 0
     for priced in sessions:
-        whole.add_session(priced)
-        by_label: dict[str, list[Line]] = {}
+        by_label: dict[str, list[Line]] = defaultdict(list)
         for line in priced.shown:
-            by_label.setdefault(label(line.request, priced.session), []).append(line)
+            by_label[label(line.request, priced.session)].append(line)
         for name, lines in by_label.items():
-            if name not in tallies:
-                tallies[name] = Tally()
             tallies[name].add(priced, lines)
         marks += [(label(mark.place, priced.session), mark) for mark in priced.marks]
-    for name, mark in marks:
-        if name in tallies:
-            tallies[name].mark([mark])
-    return tallies, whole
+        untimed += priced.untimed
+    return tallies, marks, untimed
 
 
 def _windows(hours: dict[str, Tally], zone: tzinfo | None) -> dict[str, Tally]:

@@ -7,7 +7,7 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
-from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.priced import Fold, Line, PricedSession
 from token_audit.analysis.table import Cell, Row, iso_time
 from token_audit.analysis.tally import Tally
 from token_audit.model.records import UNKNOWN_AGENT, Kind
@@ -24,6 +24,9 @@ REQUEST_COLUMNS = (
 )
 
 
+_Block = tuple[float, str, list[tuple[Cell, ...]]]  # a session's start, id and rows
+
+
 class Listing(NamedTuple):
     columns: tuple[str, ...]
     rows: list[tuple[Cell, ...]]  # tuples, as there may be a million
@@ -33,26 +36,28 @@ class Listing(NamedTuple):
         return (dict(zip(self.columns, row, strict=True)) for row in self.rows)
 
 
-def list_turns(
-    sessions: Iterable[PricedSession], zone: tzinfo | None, by_request: bool
-) -> Listing:
+def list_turns(fold: Fold, zone: tzinfo | None, by_request: bool) -> Listing:
     """Sessions in the order in which they began."""
-    tally, blocks = Tally(), []
     rows_of = _request_rows if by_request else _turn_rows
-    for priced in sessions:
-        tally.add_session(priced)
-        rows = [
-            row
-            for _, lines in groupby(priced.shown, attrgetter("turn"))
-            for row in rows_of(priced, list(lines), zone)
-        ]
-        if rows:
-            blocks.append(
-                (priced.shown[0].request.time or inf, priced.session.id, rows)
-            )
-    blocks.sort(key=lambda block: block[:2])
+
+    def summarise(sessions: Iterable[PricedSession]) -> tuple[Tally, list[_Block]]:
+        tally, blocks = Tally(), []
+        for priced in sessions:
+            tally.add_session(priced)
+            turns = groupby(priced.shown, attrgetter("turn"))
+            if rows := [
+                row for _, own in turns for row in rows_of(priced, list(own), zone)
+            ]:
+                blocks.append(
+                    (priced.shown[0].request.time or inf, priced.session.id, rows)
+                )
+        return tally, blocks
+
+    tallies, parts = zip(*fold(summarise), strict=True)
+    blocks = sorted((block for part in parts for block in part), key=lambda b: b[:2])
     columns = REQUEST_COLUMNS if by_request else TURN_COLUMNS
-    return Listing(columns, [row for _, _, rows in blocks for row in rows], tally)
+    rows = [row for _, _, rows in blocks for row in rows]
+    return Listing(columns, rows, Tally.sum_of(tallies))
 
 
 def _usage_at(lines: list[Line]) -> dict[Price, Usage]:

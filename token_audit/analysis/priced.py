@@ -1,14 +1,16 @@
 """A session with each request priced, judged for a rebuild, and filtered."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
 from token_audit.analysis.selection import Selection
 from token_audit.model.records import Event, Happening, Request, Session, Setup
 from token_audit.model.usage import NO_USAGE
 from token_audit.pricing.price import Price, Pricer
+
+Part = TypeVar("Part")
 
 _COUNTED_EVENTS = (Happening.LIMIT, Happening.UNCOUNTED, Happening.OPENED)
 
@@ -39,6 +41,14 @@ class PricedSession(NamedTuple):
     shown: list[Line]
     marks: list[Mark]
     untimed: int  # requests that a date filter could not place
+
+
+class Fold(Protocol):
+    """Summarises a log's sessions. A large log gives several parts, in any order."""
+
+    def __call__(
+        self, summarise: Callable[[Iterable[PricedSession]], Part]
+    ) -> list[Part]: ...
 
 
 _new_line = partial(tuple.__new__, Line)

@@ -1,6 +1,6 @@
 """The report's rows, which `check` also judges."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from token_audit.analysis.compare import (
     straddling_note,
 )
 from token_audit.analysis.grouping import Group, group_by, split_at
-from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.priced import Fold, PricedSession
 from token_audit.analysis.table import Row, change, percent, ratio
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
@@ -106,44 +106,43 @@ def entry_of(group: Group, baseline: Tally | None = None) -> Entry:
     return Entry(name, tally, row, comparison)
 
 
-def tally_of(sessions: Iterable[PricedSession], seen: list[int] | None = None) -> Tally:
-    """With `seen`, also collect a mark of each request, to find those in two groups."""
-    tally = Tally()
-    for priced in sessions:
-        tally.add_session(priced)
-        if seen is not None:
-            requests = (line.request for line in priced.shown)
-            seen += (hash(r.id) for r in requests if r.kind != Kind.REMAINDER)
-    return tally
+def tally_of(fold: Fold, with_ids: bool = False) -> tuple[Tally, set[str]]:
+    """The ids of the requests show which of them are in two groups."""
+
+    def summarise(sessions: Iterable[PricedSession]) -> tuple[Tally, list[str]]:
+        tally, ids = Tally(), list[str]()
+        for priced in sessions:
+            tally.add_session(priced)
+            if with_ids:
+                requests = (line.request for line in priced.shown)
+                ids += (one.id for one in requests if one.kind != Kind.REMAINDER)
+        return tally, ids
+
+    tallies, ids = zip(*fold(summarise), strict=True)
+    return Tally.sum_of(tallies), set().union(*ids)
 
 
-def report_of_logs(
-    logs: Sequence[tuple[str, Iterable[PricedSession]]],
-    pooled: Callable[[], Iterable[PricedSession]],
-) -> Report:
+def report_of_logs(logs: Sequence[tuple[str, Fold]], pooled: Fold) -> Report:
     """A group for each named log."""
-    seen: list[int] = []
-    groups = [
-        Group(name, tally_of(sessions, seen if len(logs) > 1 else None))
-        for name, sessions in logs
-    ]
-    shared = len(seen) - len(set(seen))
-    whole = Tally()
-    for group in groups:
-        whole.absorb(group.tally)
+    groups, seen, shared = [], set[str](), set[str]()
+    for name, fold in logs:
+        tally, ids = tally_of(fold, with_ids=len(logs) > 1)
+        groups.append(Group(name, tally))
+        shared |= seen & ids
+        seen |= ids
     if shared or _straddling(groups):
-        whole = tally_of(pooled())
-    return _report(groups, whole, "", shared)
+        whole, _ = tally_of(pooled)
+    else:
+        whole = Tally.sum_of(group.tally for group in groups)
+    return _report(groups, whole, "", len(shared))
 
 
-def report_by(
-    key: str, sessions: Iterable[PricedSession], zone: tzinfo | None
-) -> Report:
-    return _report(*group_by(key, sessions, zone), key)
+def report_by(key: str, fold: Fold, zone: tzinfo | None) -> Report:
+    return _report(*group_by(key, fold, zone), key)
 
 
-def report_split(moment: int, sessions: Iterable[PricedSession]) -> Report:
-    return _report(*split_at(moment, sessions), "")
+def report_split(moment: int, fold: Fold) -> Report:
+    return _report(*split_at(moment, fold), "")
 
 
 def _straddling(groups: list[Group]) -> int:

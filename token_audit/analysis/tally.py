@@ -24,7 +24,8 @@ class Tally:
         self.session_turns: dict[str, set[int]] = {}
         self.events: Counter[str] = Counter()
         self.cut_sessions: set[str] = set()
-        self.rebuild_units = self.untimed = self.inherited = self.latest = 0
+        self.inheritors: set[str] = set()
+        self.rebuild_units = self.untimed = self.latest = 0
         self.rebuilds_are_estimates = False
 
     def add_session(self, priced: PricedSession) -> None:
@@ -54,7 +55,8 @@ class Tally:
             self.rebuilds_are_estimates |= rebuild.is_estimate
         if any(state == State.CUT for _, _, state, _ in classes):
             self.cut_sessions.add(id)
-        self.inherited += priced.session.inherited
+        if priced.session.inherited:
+            self.inheritors.add(id)
         self.latest = max(self.latest, lines[-1].request.time or 0)
 
     def mark(self, marks: Iterable[Mark]) -> None:
@@ -62,6 +64,13 @@ class Tally:
             self.events[event.kind] += 1
             if event.kind == Happening.OPENED:
                 self.cut_sessions.add(event.session)
+
+    @classmethod
+    def sum_of(cls, parts: Iterable["Tally"]) -> "Tally":
+        whole = cls()
+        for part in parts:
+            whole.absorb(part)
+        return whole
 
     def absorb(self, other: "Tally") -> None:
         for price, usage in other.usage_at.items():
@@ -74,7 +83,7 @@ class Tally:
         self.cut_sessions |= other.cut_sessions
         self.rebuild_units += other.rebuild_units
         self.untimed += other.untimed
-        self.inherited += other.inherited
+        self.inheritors |= other.inheritors
         self.latest = max(self.latest, other.latest)
         self.rebuilds_are_estimates |= other.rebuilds_are_estimates
 

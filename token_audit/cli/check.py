@@ -57,7 +57,7 @@ def run(options: Namespace, console: Console) -> int:
         notes.extend(troubles)
         is_unread = any(note.topic == UNREAD for note in troubles)
         name = own[0].name if len(own) == 1 else "total"
-        found = side_of(name, inputs.priced(log), key, inputs.zone, is_unread)
+        found = side_of(name, inputs.fold(log), key, inputs.zone, is_unread)
         inputs.require_requests(found.whole, title)
         return found
 

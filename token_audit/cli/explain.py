@@ -23,7 +23,7 @@ def add_options(parser: Parser) -> None:
 def run(options: Namespace, console: Console) -> int:
     inputs = Inputs(options, console)
     log = inputs.pooled()
-    explanation = explain(inputs.priced(log), inputs.zone)
+    explanation = explain(inputs.fold(log), inputs.zone)
     inputs.require_requests(explanation.tally)
     notes = reading_notes(log) + explanation.notes
     console.show(explain_output(explanation._replace(notes=notes)), options.format)

@@ -2,10 +2,10 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from token_audit.analysis.priced import PricedSession, price_sessions
+from token_audit.analysis.priced import Fold, Part, PricedSession, price_sessions
 from token_audit.analysis.selection import Selection
 from token_audit.analysis.tally import Tally
 from token_audit.cli.console import Console
@@ -101,6 +101,18 @@ class Inputs:
 
     def priced(self, log: Log) -> Iterator[PricedSession]:
         return price_sessions(log.sessions(), self.pricer, self.selection)
+
+    def fold(self, log: Log) -> Fold:
+        def in_parts(
+            summarise: Callable[[Iterable[PricedSession]], Part],
+        ) -> list[Part]:
+            return log.in_parts(
+                lambda part: summarise(
+                    price_sessions(part, self.pricer, self.selection)
+                )
+            )
+
+        return in_parts
 
     def nothing_matches(self, where: str = "", untimed: int = 0) -> AuditError:
         values = ((name, getattr(self._options, name)) for name in _FILTERS)

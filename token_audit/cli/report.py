@@ -37,7 +37,7 @@ def run(options: Namespace, console: Console) -> int:
     inputs = Inputs(options, console, Depth.COUNTS)
     if options.by:
         log = inputs.pooled()
-        report = report_by(options.by, inputs.priced(log), inputs.zone)
+        report = report_by(options.by, inputs.fold(log), inputs.zone)
         inputs.require_requests(report.total.tally)
     elif options.split is not None:
         log, report = _split(inputs, options.split)
@@ -52,7 +52,7 @@ def _split(inputs: Inputs, when: str) -> tuple[Log, Report]:
     moment = parse_when("--split", when, inputs.zone)
     inputs.selection = inputs.selection._replace(needs_time=True)
     log = inputs.pooled()
-    report = report_split(moment, inputs.priced(log))
+    report = report_split(moment, inputs.fold(log))
     inputs.require_requests(report.total.tally)
     for entry in report.entries:
         if not entry.tally.lines:
@@ -68,9 +68,9 @@ def _of_arguments(inputs: Inputs) -> tuple[Log, Report]:
     named = []
     for source, log in zip(sources, logs, strict=True):
         require_usage(log, source.title)
-        named.append((source.name, inputs.priced(log)))
+        named.append((source.name, inputs.fold(log)))
     whole = logs[0].joined(*logs[1:])
-    report = report_of_logs(named, lambda: inputs.priced(whole))
+    report = report_of_logs(named, inputs.fold(whole))
     # Among many groups an empty one is a row of zeros; of two, it leaves no comparison.
     for entry in report.entries if len(logs) <= 2 else [report.total]:
         inputs.require_requests(entry.tally, entry.name if len(logs) <= 2 else "")

@@ -27,7 +27,7 @@ def add_options(parser: Parser) -> None:
 def run(options: Namespace, console: Console) -> int:
     inputs = Inputs(options, console)
     log = inputs.pooled()
-    listing = list_turns(inputs.priced(log), inputs.zone, options.requests)
+    listing = list_turns(inputs.fold(log), inputs.zone, options.requests)
     inputs.require_requests(listing.tally)
     notes = reading_notes(log) + caveats_of(listing.tally)
     console.show(listing_output(listing, notes), options.format)

@@ -30,6 +30,7 @@ class Cache:
     def __init__(self, file: str) -> None:
         self._file = file
         self._code = _code_fingerprint()
+        self._is_failing = False
         self._opened_at = time.time_ns()
 
     def _stamp(self, status: os.stat_result) -> str:
@@ -78,6 +79,8 @@ class Cache:
         return Scan(row[3], row[2], *json.loads(row[1]))
 
     def store(self, fresh: list[tuple[str, os.stat_result, Scan]]) -> None:
+        if self._is_failing:
+            return
         rows = (
             self._row(path, status, scan)
             for path, status, scan in fresh
@@ -87,6 +90,7 @@ class Cache:
             with closing(self._connect()) as database, database:
                 database.executemany("REPLACE INTO scans VALUES (?,?,?,?,?,?)", rows)
         except (OSError, sqlite3.Error, ValueError) as error:
+            self._is_failing = True
             self._discard_if_damaged(error)
 
     def _row(self, path: str, status: os.stat_result, scan: Scan) -> tuple[object, ...]:

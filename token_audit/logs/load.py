@@ -4,12 +4,13 @@ import io
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from token_audit.logs.find import STDIN, LogFile, find_files
 from token_audit.logs.log import Log, Scanned, make_logs
 from token_audit.logs.scan import Depth, Scan, scan_file, scan_stream, unread
-from token_audit.logs.workers import scan_files
+from token_audit.logs.workers import cores, each
 
 if TYPE_CHECKING:
     from token_audit.logs.cache import Cache
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]  # bytes done, and bytes in all
 
 WORTH_CACHING = 256 << 10
+BYTES_PER_WORKER = 16 << 20
+_BATCH_BYTES = 4 << 20
+_STORED_AT_ONCE = 200
 
 
 def cache_file() -> str:
@@ -72,14 +76,36 @@ def _scan_regular(
         path: status.st_size for path, status in files.items() if path not in scans
     }
     done, in_all = 0, sum(sizes.values())
-    for path, scan in scan_files(sizes, depth):
-        scans[path] = scan
-        done += sizes[path]
+    workers = min(cores(), in_all // BYTES_PER_WORKER)
+    fresh: list[tuple[str, os.stat_result, Scan]] = []
+    for batch in each(partial(_scan_batch, depth), _batches(sizes), workers):
+        scans.update(batch)
+        done += sum(sizes[path] for path in batch)
         if progress:
             progress(done, in_all)
-    if cache and is_large and sizes:
-        cache.store([(path, files[path], scans[path]) for path in sizes])
+        fresh += [(path, files[path], scan) for path, scan in batch.items()]
+        # Stored while the workers go on, and so not all lost to a Ctrl-C.
+        if cache and is_large and (len(fresh) >= _STORED_AT_ONCE or done == in_all):
+            cache.store(fresh)
+            fresh = []
     return scans
+
+
+def _scan_batch(depth: Depth, paths: list[str]) -> dict[str, Scan]:
+    return {path: scan_file(path, depth) for path in paths}
+
+
+def _batches(sizes: dict[str, int]) -> list[list[str]]:
+    """Small files go together. The largest come last, to be taken first."""
+    batches: list[list[str]] = []
+    room = 0
+    for path in sorted(sizes, key=sizes.__getitem__):
+        if sizes[path] > room or not batches:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(path)
+        room -= sizes[path]
+    return batches
 
 
 def _open_cache(is_wanted: bool) -> "Cache | None":

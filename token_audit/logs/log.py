@@ -1,8 +1,8 @@
 """A set of scanned files, which gives its sessions one at a time."""
 
 from array import array
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
 
 from token_audit.logs.find import LogFile
 from token_audit.logs.merge import merge
@@ -10,7 +10,12 @@ from token_audit.logs.packing import unpack, unpack_results
 from token_audit.logs.running import Increment, increments_of
 from token_audit.logs.scan import Scan, link_of
 from token_audit.logs.turns import form_session
+from token_audit.logs.workers import cores, each, forks
 from token_audit.model.records import Records, Session
+
+PACKED_PER_WORKER = 4 << 20
+
+Part = TypeVar("Part")
 
 
 class Scanned(NamedTuple):
@@ -36,12 +41,14 @@ class Log:
 
     def records(self) -> Iterator[Records]:
         """Each session's records, with every request once."""
-        scans = [one.scan for one in self.files]
-        agent_types = {
-            a: kind for scan in scans for a, kind in scan.agent_types.items()
+        return self._records(_clusters([one.scan for one in self.files]))
+
+    def _records(self, clusters: list[list[Scan]]) -> Iterator[Records]:
+        types = {
+            a: kind for one in self.files for a, kind in one.scan.agent_types.items()
         }
         # Only files that share an id are unpacked together, which keeps memory low.
-        for cluster in _clusters(scans):
+        for cluster in clusters:
             pooled = Records([], [], [])
             for scan in cluster:
                 requests, events = unpack(scan.packed)
@@ -49,7 +56,24 @@ class Log:
                 pooled.events.extend(events)
                 if scan.results:
                     pooled.results.extend(unpack_results(scan.results))
-            yield from merge(pooled, agent_types)
+            yield from merge(pooled, types)
+
+    def in_parts(self, summarise: Callable[[Iterator[Session]], Part]) -> list[Part]:
+        """Summarise the sessions: those of a large log in several parts at once."""
+        clusters = _clusters([one.scan for one in self.files])
+        size = sum(len(one.scan.packed) for one in self.files)
+        count = min(cores(), size // PACKED_PER_WORKER)
+        if count < 2 or not forks():
+            count = 1
+        clusters.sort(key=lambda cluster: sum(len(scan.packed) for scan in cluster))
+        return list(
+            each(
+                lambda own: summarise(map(self.session, self._records(own))),
+                [clusters[start::count] for start in range(count)],
+                count,
+                join_in=True,
+            )
+        )
 
     def paths_beside(self, session: str) -> set[str]:
         """The files whose usage has nothing to do with a session."""

@@ -22,7 +22,7 @@ _dump = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def _squeezed(column: Sequence[Any], integers: "array[int]") -> object:
-    if column and column.count(column[0]) == len(column):
+    if column and column[0] == column[-1] and column.count(column[0]) == len(column):
         return {"all": column[0]}
     if column and type(column[0]) is int and None not in column:
         integers.extend(column)

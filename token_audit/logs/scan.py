@@ -23,6 +23,7 @@ from token_audit.logs.sheet import Sheet
 from token_audit.model.notes import AuditError
 
 _id, _session = attrgetter("id"), attrgetter("session")
+_BUFFER = 1 << 18
 _LINE_ENDS = ("\n", "", "\r\n")
 _TOO_DEEP = "JSON is nested too deep (the limit is about 1,000 levels)"
 
@@ -70,15 +71,16 @@ class Scanner:
         self._found = Scan(b"", b"", "", {})
 
     def feed(self, lines: Iterable[bytes]) -> None:
-        open_lines = self._decoder.open_lines
+        open_lines, skim = self._decoder.open_lines, self._skim
         try:
             for line in lines:
                 self._number += 1
                 try:
                     if open_lines or len(line) > LONG_LINE:
                         self._decode(line)
-                    elif not (self._skim and self._skim(line)):
+                    elif not (skim and skim(line)):
                         self._parse(line)
+                        skim = self._skim
                 except RecursionError:
                     self.give_up(_TOO_DEEP, self._number)
                 except UnreadableError as error:
@@ -186,7 +188,7 @@ def scan_stream(
 
 def scan_file(path: str, depth: Depth = Depth.TOOLS) -> Scan:
     try:
-        with open(path, "rb", buffering=262_144) as stream:
+        with open(path, "rb", buffering=_BUFFER) as stream:
             status = os.fstat(stream.fileno())
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return scan_stream(cast(io.BufferedReader, stream), path, size, depth)

@@ -67,16 +67,14 @@ class Call:
 class Draft:
     """A request that later rows may add to. The fields are those of `Request`."""
 
-    usage = NO_USAGE
-    kind: str = Kind.REQUEST
-    state: str = State.FINAL
-    turn = request_id = miss_reason = ""
-    started: int | None = None
-    prompt_size = 0
-    resumed = False
-
     def __init__(self, id: str, chain: "Chain", setup: Setup, moment: Moment) -> None:
         self.id, self.chain, self.setup, self.moment = id, chain, setup, moment
+        self.kind, self.turn = chain.kind, chain.turn
+        self.started, self.resumed = chain.asked, chain.resumed
+        self.usage = NO_USAGE
+        self.state: str = State.FINAL
+        self.request_id = self.miss_reason = ""
+        self.prompt_size = 0
         self.calls: list[Call] = []
 
     def offer(self, usage: Usage, state: str = State.FINAL) -> bool:
@@ -135,12 +133,10 @@ class Chain:
     def request(self, id: str, setup: Setup, time: int | None) -> Draft:
         draft = self.drafts.get(id)
         if draft is None:
-            draft = self.drafts[id] = Draft(id, self, setup, self.clock.at(time))
-            self.sheet.drafts.append(draft)
             if self.prompted:
                 self.turn, self.prompted = id, False
-            draft.kind, draft.turn = self.kind, self.turn
-            draft.started, draft.resumed = self.asked, self.resumed
+            draft = self.drafts[id] = Draft(id, self, setup, self.clock.at(time))
+            self.sheet.drafts.append(draft)
             self.last, self.asked, self.resumed = id, None, False
         return draft
 

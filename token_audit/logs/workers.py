@@ -1,88 +1,93 @@
-"""Scan files on every core, or here alone if they are small or no process starts."""
+"""Spread jobs over every core, or do them here if no process can be started."""
 
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
-
-from token_audit.logs.scan import Depth, Scan, scan_file
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
-BYTES_PER_WORKER = 16 << 20
-_BATCH_BYTES = 4 << 20
+Job = TypeVar("Job")
+Done = TypeVar("Done")
 
 
-def scan_files(sizes: dict[str, int], depth: Depth) -> Iterator[tuple[str, Scan]]:
-    """Scan each path, in any order."""
-    left = dict(sizes)
-    workers = min(_cores(), len(left), sum(left.values()) // BYTES_PER_WORKER)
-    if workers > 1:
-        # Whatever the workers could not do is done below.
-        with suppress(OSError, EOFError, ImportError, RuntimeError, AssertionError):
-            for path, scan in _in_parallel(_batches(sizes), workers, depth):
-                del left[path]
-                yield path, scan
-    for path in left:
-        yield path, scan_file(path, depth)
-
-
-def _cores() -> int:
+def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return min(os.cpu_count() or 1, 60)  # Windows cannot wait on more
 
 
-def _batches(sizes: dict[str, int]) -> list[list[str]]:
-    """Small files go together. The largest come last, to be taken first."""
-    batches: list[list[str]] = []
-    room = 0
-    for path in sorted(sizes, key=sizes.__getitem__):
-        if sizes[path] > room or not batches:
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append(path)
-        room -= sizes[path]
-    return batches
+def forks() -> bool:
+    """Whether a worker starts at once, with all that this process holds."""
+    try:
+        import multiprocessing
+    except ImportError:
+        return False
+    return multiprocessing.get_start_method() == "fork"
+
+
+def each(
+    do: Callable[[Job], Done], jobs: Sequence[Job], workers: int, join_in: bool = False
+) -> Iterator[Done]:
+    """The outcomes, in any order. With `join_in`, this process does the last job."""
+    left = dict(enumerate(jobs))
+    if min(workers, len(jobs)) > 1:
+        # Whatever the workers could not do is done below.
+        with suppress(OSError, EOFError, ImportError, RuntimeError, AssertionError):
+            for number, done in _in_parallel(
+                do, jobs, min(workers, len(jobs)), join_in
+            ):
+                del left[number]
+                yield done
+    yield from map(do, left.values())
 
 
 def _in_parallel(
-    batches: list[list[str]], workers: int, depth: Depth
-) -> Iterator[tuple[str, Scan]]:
+    do: Callable[[Job], Done], jobs: Sequence[Job], workers: int, join_in: bool
+) -> Iterator[tuple[int, Done]]:
     from multiprocessing import Pipe, Process
     from multiprocessing.connection import wait
 
+    waiting = list(range(len(jobs)))
+    own = [waiting.pop()] if join_in else []
     processes = []
     busy: list[Connection] = []
     try:
-        for _ in range(min(workers, len(batches))):
+        for _ in range(workers - len(own)):
             ours, theirs = Pipe()
-            process = Process(target=_work, args=(theirs, ours, depth), daemon=True)
+            process = Process(target=_work, args=(do, jobs, theirs, ours), daemon=True)
             process.start()
             processes.append(process)
             theirs.close()
-            ours.send(batches.pop())
+            ours.send(waiting.pop())
             busy.append(ours)
+        yield from ((number, do(jobs[number])) for number in own)
         while busy:
             ready = wait(busy)
             for pipe in [pipe for pipe in busy if pipe in ready]:
-                scans = pipe.recv()
-                if batches:
-                    pipe.send(batches.pop())
+                outcome = pipe.recv()
+                if waiting:
+                    pipe.send(waiting.pop())
                 else:
                     busy.remove(pipe)
-                yield from scans
+                yield outcome
     finally:
         for process in processes:
             process.terminate()
             process.join()
 
 
-def _work(pipe: "Connection", parents_end: "Connection", depth: Depth) -> None:
+def _work(
+    do: Callable[[Job], Done],
+    jobs: Sequence[Job],
+    pipe: "Connection",
+    parents_end: "Connection",
+) -> None:
     parents_end.close()  # or a killed parent would leave this process waiting
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     with suppress(OSError, EOFError, MemoryError):
         while True:
-            pipe.send([(path, scan_file(path, depth)) for path in pipe.recv()])
+            number = pipe.recv()
+            pipe.send((number, do(jobs[number])))

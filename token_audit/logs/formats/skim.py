@@ -9,7 +9,7 @@ from functools import cache
 
 from token_audit.logs.decode import parse_value
 from token_audit.logs.fields import instant
-from token_audit.logs.formats.skim_response import ResponseSkimmer
+from token_audit.logs.formats.skim_response import ROW_START, ResponseSkimmer
 from token_audit.logs.formats.transcript import (
     BOOKKEEPING,
     RESUME_HOOK,
@@ -21,7 +21,6 @@ _IDLE_SUBTYPES = ("turn_duration", "stop_hook_summary", "away_summary", "local_c
 _ENDINGS = (b"}\n", b"}\r\n")
 _TEXT = b'"content":'
 _SECOND_COPY = b',"toolUseResult":'
-_ROW_START = b'"parentUuid"'  # a second one means that a cut row ran into another
 
 
 @cache
@@ -68,11 +67,13 @@ class Skimmer:
     def skim(self, line: bytes) -> bool:
         """Deal with a line, if that can be done without parsing all of it."""
         head = self._head(line)
-        if not (head and line.endswith(_ENDINGS)) or line.rfind(_ROW_START) > 1:
+        if head is None:
             return False
         kind = head.lastgroup
         if kind == "response":
             return self._response(line, head)
+        if not line.endswith(_ENDINGS) or line.rfind(ROW_START, head.end()) > 0:
+            return False
         if kind == "result":
             if self._reader.needs_whole_results:
                 return False

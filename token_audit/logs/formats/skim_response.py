@@ -7,10 +7,10 @@ learn what those bytes mean. Later rows only have their numbers and ids picked o
 import json
 import re
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from itertools import count
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from token_audit.logs.decode import parse_value
 from token_audit.logs.fields import MAX_COUNT, Record, instant, part, parts
@@ -25,9 +25,11 @@ from token_audit.logs.sheet import Chain, Draft
 from token_audit.model.records import Setup
 from token_audit.model.usage import Usage
 
+ROW_START = b'"parentUuid"'  # a second one means that a cut row ran into another
 _DIGITS = b"0123456789"
 _ONLY_DIGITS = bytes(byte if byte in _DIGITS else 32 for byte in range(256))
 _COUNTS_START, _COUNTS_END = b'],"stop_reason":', b'},"requestId":"'
+_MOST_LAYOUTS = 1000
 _LONGEST_COUNTS = 2000
 _FIRST_PLACE = 1000  # past any number that is no place
 
@@ -36,7 +38,7 @@ _FIRST_PLACE = 1000  # past any number that is no place
 def _tail() -> re.Pattern[bytes]:
     return re.compile(
         rb'\},"requestId":"(\w{1,200}+)",((?:"(?!type")[^"]++":"[^"]*+",)*+)'
-        rb'"type":"assistant","uuid":"[^"]*+","timestamp":"([-+:.\w]*+)"(.*)'
+        rb'"type":"assistant","uuid":"[^"]*+","timestamp":"([-+:.\w]*+)"((?s:.*))'
     )
 
 
@@ -50,13 +52,15 @@ class _Layout(NamedTuple):
     miss_reason: str
 
 
-class _Form(NamedTuple):
-    chain: Chain
-    setup: Setup
-    layout: _Layout
+_Form = tuple[Chain, Setup, _Layout]
+# A row's opening, its counts, its ending, how far from the end the counts begin, and
+# its request.
+_Row = tuple[tuple[bytes, ...], bytes, bytes, int, Draft]
+
+_layouts: dict[bytes, _Layout | None] = {}
+_new = tuple.__new__
 
 
-@lru_cache(maxsize=1024)
 def _layout_of(counts: bytes) -> _Layout | None:
     """Parse it with each number replaced by its place, to see which is which."""
     places = count(_FIRST_PLACE)
@@ -98,76 +102,92 @@ class ResponseSkimmer:
     def __init__(self, reader: TranscriptReader, with_tools: bool) -> None:
         self._reader, self._tail = reader, _tail().match
         self._with_tools = with_tools
-        self._forms: dict[tuple[object, ...], _Form | None] = {}
-        self._last: tuple[object, ...] = ()
-        self._draft: Draft | None = None
+        self._places: dict[object, tuple[Chain, Setup] | None] = {}
+        self._forms: dict[object, _Form] = {}
+        self._last: _Row | None = None
 
     def skim(self, line: bytes, head: re.Match[bytes]) -> bool:
-        start, end = head.end(), line.rfind(_COUNTS_END)
-        middle = line.rfind(_COUNTS_START, start, end)
-        tail = self._tail(line, end)
-        if middle < 0 or tail is None:
-            return False
-        request_id, between, time, ending = tail.groups()
-        id, counts = head["id"], line[middle:end]
-        envelope = (head.group("before", "model", "after"), between, ending)
-        if (id, counts, envelope) != self._last:  # else it only adds a block
-            key = (counts.translate(None, _DIGITS), envelope)
-            form = self._forms.get(key)
-            if form is None and key not in self._forms:
-                form = self._forms[key] = self._learn(line, counts)
-            usage = form and _usage(counts, form.layout)
-            if not (form and usage):
+        opening, row = head.group("before", "model", "after", "id"), self._last
+        # Most rows only add a block to the response before them, and end as it did.
+        if not (
+            row
+            and opening == row[0]
+            and line.startswith(row[1], -row[3])
+            and line.endswith(row[2])
+        ):
+            row = self._last = self._new_row(line, head.end(), opening)
+            if row is None:
                 return False
-            chain, setup, layout = form
-            draft = self._draft = chain.request(
-                id.decode(), setup, instant(time.decode())
-            )
-            draft.request_id = draft.request_id or request_id.decode()
-            draft.miss_reason = layout.miss_reason or draft.miss_reason
-            if draft.offer(usage, layout.state):
-                draft.setup = setup
-            self._last = (id, counts, envelope)
-        last = self._draft
+        draft = row[4]
         # Where no prompt is logged, tool calls tell where a turn ends.
-        if last and (self._with_tools or not (last.turn or last.chain.agent)):
-            return self._calls(last, line[start : middle + 1])
+        if self._with_tools or not (draft.turn or draft.chain.agent):
+            return self._calls(draft, line[head.end() : 1 - row[3]])
         return True
+
+    def _new_row(
+        self, line: bytes, start: int, opening: tuple[bytes, ...]
+    ) -> _Row | None:
+        end = line.rfind(_COUNTS_END)
+        middle, tail = line.rfind(_COUNTS_START, start, end), self._tail(line, end)
+        if middle < 0 or tail is None or end - middle > _LONGEST_COUNTS:
+            return None
+        if line.rfind(ROW_START, start, middle) > 0:
+            return None
+        request_id, between, time, ending = tail.groups()
+        counts = line[middle:end]
+        key = (counts.translate(None, _DIGITS), opening[:3], between, ending)
+        form = self._forms.get(key) or self._learn(key, line, counts)
+        if form is None:
+            return None
+        chain, setup, (expected, pick, _, state, miss_reason) = form
+        numbers = counts.translate(_ONLY_DIGITS).split()
+        if len(numbers) != expected:
+            return None
+        numbers.append(b"0")  # for what the layout lacks
+        plain, written, read, output, short, long, searches = map(int, pick(numbers))
+        if written < short + long:
+            written = short + long
+        if not 0 < plain + written + read + output + searches <= MAX_COUNT:
+            return None
+        usage = _new(Usage, (plain, written, read, output, short, long, searches, 0))
+        draft = chain.request(opening[3].decode(), setup, instant(time.decode()))
+        draft.request_id = draft.request_id or request_id.decode()
+        if miss_reason:
+            draft.miss_reason = miss_reason
+        if draft.offer(usage, state):
+            draft.setup = setup
+        return opening, line[middle : tail.end(2)], ending, len(line) - middle, draft
 
     def _calls(self, draft: Draft, content: bytes) -> bool:
         if b'"input"' in content:
             try:
-                blocks, _ = parse_value(content.decode("utf-8", "replace"))
+                blocks, end = parse_value(text := content.decode("utf-8", "replace"))
             except ValueError:
+                return False
+            if end < len(text):
                 return False
             read_calls(draft, blocks)
             self._reader.await_agents(draft, blocks)
         return True
 
-    def _learn(self, line: bytes, counts: bytes) -> _Form | None:
-        layout = _layout_of(re.sub(rb"(?<=:)\d+", b"0", counts))
+    def _learn(self, key: tuple[Any, ...], line: bytes, counts: bytes) -> _Form | None:
+        shape, envelope = key[0], key[1:]
+        if shape not in _layouts and len(_layouts) < _MOST_LAYOUTS:
+            _layouts[shape] = _layout_of(counts)
+        if layout := _layouts.get(shape):
+            if envelope not in self._places:
+                self._places[envelope] = self._place_of(line)
+            if place := self._places[envelope]:
+                self._forms[key] = place[0], with_terms(place[1], layout.terms), layout
+        return self._forms.get(key)
+
+    def _place_of(self, line: bytes) -> tuple[Chain, Setup] | None:
         try:
-            row = json.loads(line)
+            row = json.loads(line.decode("utf-8", "replace"))
             model = row["message"]["model"]
             is_nameless = row.get("isSidechain") and not row.get("agentId")
-            if not layout or is_nameless or model == SYNTHETIC_MODEL:
+            if is_nameless or model == SYNTHETIC_MODEL:
                 return None
-            chain, setup = self._reader.place_of(row, model)
+            return self._reader.place_of(row, model)
         except (ValueError, LookupError, TypeError):
             return None
-        return _Form(chain, with_terms(setup, layout.terms), layout)
-
-
-def _usage(counts: bytes, layout: _Layout) -> Usage | None:
-    numbers = counts.translate(_ONLY_DIGITS).split()
-    if len(numbers) != layout.numbers or len(counts) > _LONGEST_COUNTS:
-        return None
-    numbers.append(b"0")  # for what the layout lacks
-    plain, written, read, output, short, long, searches = map(int, layout.pick(numbers))
-    if written < short + long:
-        written = short + long
-    if not 0 < plain + written + read + output + searches <= MAX_COUNT:
-        return None
-    return tuple.__new__(
-        Usage, (plain, written, read, output, short, long, searches, 0)
-    )
