@@ -21,7 +21,7 @@ from token_audit.render.price_list import rates_output
 EXAMPLES = """
 examples:
   token-audit rates claude-sonnet-4-6 gpt-5.4
-  token-audit rates opus                         every model with that in its name
+  token-audit rates opus                         all with that in their name
   token-audit rates --format csv > my-rates.csv  to edit, and pass to --rates
 """
 

@@ -56,12 +56,16 @@ class Archive:
             problem = f": {scan.refusal}"
         elif scan.unread_cause:
             problem = f": {scan.unread_cause}"
-        elif not scan.only_export or (os.path.getsize(self.path) and not scan.known):
-            problem = ": not a token-audit export; choose another name"
-        elif scan.damaged:
+        elif scan.damaged and scan.known and not scan.beside_export:
             problem = (
                 f":{scan.damage_line}: {scan.damage_cause}; mend or remove that line"
             )
+        elif (
+            scan.beside_export
+            or scan.has_prose
+            or (os.path.getsize(self.path) and not scan.known)
+        ):
+            problem = ": not a token-audit export, or not only one; choose another name"
         else:
             return [Scanned(LogFile(self.shown, self.path), scan)]
         raise AuditError(f"{self.shown}{problem}. It was not changed")

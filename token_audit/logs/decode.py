@@ -35,6 +35,7 @@ class Decoder:
     def __init__(self, on_damage: Callable[[int, str], None]) -> None:
         self._on_damage = on_damage
         self.open_lines: list[str] = []  # of an object that spans lines
+        self.saw_prose = False  # such as a warning, which is passed over
         self._opened_at = self._indent = self._depth = self._size = 0
 
     def feed(self, line: bytes, number: int) -> Iterator[Record]:
@@ -101,6 +102,7 @@ class Decoder:
 
     def _after_prose(self, text: str, at: int, number: int) -> Iterator[Record]:
         """A logger's prefix or a warning is no damage; the tail of a record is."""
+        self.saw_prose = True
         opening = _OPENING.search(text, at)
         prose = text[at : opening.start() if opening else None]
         if opening and '":' not in prose:

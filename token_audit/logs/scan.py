@@ -45,7 +45,8 @@ class Scan(NamedTuple):
     agent_types: dict[str, str]
     has_usage: bool = False
     known: bool = False  # some record was in a format that we read
-    only_export: bool = True
+    beside_export: bool = False  # some record was not an export's
+    has_prose: bool = False
     keys_seen: str = ""  # of the first record in no known format
     damaged: int = 0
     damage_line: int = 0
@@ -166,7 +167,8 @@ class Scanner:
             has_usage=bool(requests or results),
             depth=self._depth if self._skim else Depth.EVERY_BYTE,
             known=self._known,
-            only_export=not self._beside_export,
+            beside_export=self._beside_export,
+            has_prose=self._decoder.saw_prose,
         )
 
 

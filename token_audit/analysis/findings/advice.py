@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from token_audit.analysis.findings.caching import NEAR_MISS
+from token_audit.analysis.table import scaled
 
 _REBUILD = {
     "idle": (
@@ -44,7 +45,8 @@ _GENERAL = {
 
 
 def _money(amount: Fraction) -> str:
-    return f"${float(amount):,.{2 if amount >= Fraction(1, 10) else 4}f}"
+    decimals = 2 if amount >= Fraction(1, 10) else 4
+    return f"${scaled(amount, decimals) / 10**decimals:,.{decimals}f}"
 
 
 def advice_for(

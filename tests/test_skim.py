@@ -1,0 +1,83 @@
+"""Skimming a transcript must give what parsing every line gives."""
+
+import json
+import random
+from unittest import mock
+
+from tests.builders import BIG, SMALL, Transcript
+from tests.generated import History
+from tests.support import CORPUS, Case, jsonl, needs_corpus
+from token_audit.logs import scan
+from token_audit.logs.packing import unpack
+from token_audit.logs.scan import Depth, scan_file
+
+
+def shuffled(value, chance):
+    if isinstance(value, list):
+        return [shuffled(item, chance) for item in value]
+    if not isinstance(value, dict):
+        return value
+    keys = chance.sample(list(value), len(value)) if chance.random() < 0.3 else value
+    return {key: shuffled(value[key], chance) for key in keys}
+
+
+class SkimTest(Case):
+    def assert_same_at_every_depth(self, path):
+        counts, tools, plain = (scan_file(str(path), depth) for depth in Depth)
+        self.assertEqual(tools._replace(depth=0), plain._replace(depth=0), path)
+
+        def without_tools(found):
+            requests, events = unpack(found.packed)
+            return [
+                r._replace(tools=(), started=None, resumed=False) for r in requests
+            ], events
+
+        self.assertEqual(without_tools(counts), without_tools(plain), path)
+
+    @needs_corpus
+    def test_on_the_corpus(self):
+        for path in (CORPUS / "transcripts").rglob("*.jsonl"):
+            self.assert_same_at_every_depth(path)
+
+    def test_with_other_spacing_other_key_order_and_quoted_usage(self):
+        for seed in range(20):
+            chance, rows = random.Random(seed), History(seed).transcript("s")
+            for text in (
+                jsonl(rows),
+                jsonl(rows).replace("\n", "\r\n"),
+                jsonl(shuffled(rows, chance)),
+                "".join(
+                    chance.choice((jsonl([row]), json.dumps(row) + "\n"))
+                    for row in rows
+                ),
+            ):
+                self.assert_same_at_every_depth(self.write("log.jsonl", text))
+
+    def test_with_whole_rows_nested_in_a_tools_input_and_result(self):
+        inner = Transcript("inner").turn((9, 9, 9, 9))[-1]
+        del inner["parentUuid"]
+        log = Transcript().turn(BIG).request(SMALL, ("Save", inner), result=[inner])
+        self.assert_same_at_every_depth(self.log(*log))
+        self.assert_has(self.row("log.jsonl"), requests=2, output=760)
+
+    def test_with_odd_counts(self):
+        text = jsonl(Transcript().turn(BIG).turn(BIG).turn(SMALL))
+        for value in (
+            "-160",
+            "160.0",
+            '"160"',
+            "1e2",
+            "null",
+            "0160",
+            "",
+            "9" * 15,
+            "true",
+        ):
+            log = self.write("log.jsonl", text.replace(":160", f":{value}"))
+            self.assert_same_at_every_depth(log)
+
+    def test_rows_as_claude_code_writes_them_are_not_parsed(self):
+        log = self.log(*Transcript().turn(BIG, "Read").request(SMALL, "Edit"))
+        with mock.patch.object(scan, "parse_value", wraps=scan.parse_value) as parse:
+            scan_file(log)
+        self.assertEqual(parse.call_count, 1)  # the prompt

@@ -1,0 +1,75 @@
+import multiprocessing
+import os
+from unittest import mock
+
+from tests.generated import write_history
+from tests.support import SAMPLES, Case, needs_posix
+from token_audit.logs import load, log, workers
+
+COMMANDS = ("report", "report --by window", "turns --requests", "explain")
+
+
+def die_unless_parent(parent):
+    if os.getpid() != parent:
+        os._exit(1)
+    return "done"
+
+
+class WorkerTest(Case):
+    def setUp(self):
+        super().setUp()
+        write_history(self, seed=1)
+        self.alone = self.outputs()
+        self.enterContext(
+            mock.patch.multiple(
+                load, BYTES_PER_WORKER=1, _BATCH_BYTES=1, cores=lambda: 3
+            )
+        )
+        self.enterContext(
+            mock.patch.multiple(log, PACKED_PER_WORKER=1, cores=lambda: 3)
+        )
+
+    def outputs(self):
+        return [
+            self.rows(*command.split(), "logs", "--no-cache") for command in COMMANDS
+        ]
+
+    def started_by(self, method):
+        process = mock.Mock(wraps=multiprocessing.get_context(method).Process)
+        self.enterContext(mock.patch("multiprocessing.Process", process))
+        self.enterContext(
+            mock.patch("multiprocessing.get_start_method", lambda: method)
+        )
+        return process
+
+    @needs_posix
+    def test_forked_workers_give_the_same_rows(self):
+        process = self.started_by("fork")
+        self.assertEqual(self.outputs(), self.alone)
+        self.assertEqual(process.call_count, (3 + 2) * len(COMMANDS))
+
+    def test_spawned_workers_give_the_same_rows(self):
+        process = self.started_by("spawn")
+        with mock.patch.object(
+            load, "scan_file", side_effect=AssertionError("not in a worker")
+        ):
+            self.assertEqual(self.rows("explain", "logs", "--no-cache"), self.alone[-1])
+        self.assertEqual(process.call_count, 3)
+
+    def test_where_no_process_can_start(self):
+        with mock.patch("multiprocessing.Process.start", side_effect=OSError):
+            self.assertEqual(self.outputs(), self.alone)
+
+    @needs_posix
+    def test_the_job_of_a_worker_that_dies_is_still_done(self):
+        self.started_by("fork")
+        self.assertEqual(
+            list(workers.each(die_unless_parent, [os.getpid()] * 3, 2)), ["done"] * 3
+        )
+
+
+class SmallInputTest(Case):
+    def test_no_process_is_started(self):
+        with mock.patch("multiprocessing.Process") as process:
+            self.ok("report", SAMPLES)
+        process.assert_not_called()
