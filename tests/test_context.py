@@ -87,7 +87,8 @@ class SegmentTest(Case):
 
     def test_the_replay_by_hand(self):
         log = self.log(*compacted().request((0, 0, 30_000, 0)))
-        # As run: 0.5625 + a call of (0.045 + 0.3) + 0.078 + 0.009. Else 0.5625 + 2 x 0.045.
+        # As run: 0.5625 + a call of (0.045 + 0.3) + 0.078 + 0.009.
+        # With no compaction: 0.5625 + 2 x 0.045.
         self.assertIn(
             "estimated $0.65 in place of $0.99", self.ok("context", log).prose
         )

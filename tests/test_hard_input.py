@@ -109,10 +109,14 @@ class DamageTest(Case):
         self.assert_totals(self.write("log.jsonl", "\0" * 9 + first + second), BOTH)
 
     def test_a_bad_count_is_damage_never_zero(self):
-        for value in (-5, "many", 1.5, True, [1], float("nan"), 10**13):
+        for value in (-5, None, "many", 1.5, True, [1], float("nan"), 10**13):
             log = self.log(own_line(BIG), own_line(SMALL) | {"output": value})
             self.assert_totals(log, BIG, requests=1)
             self.assertIn("log.jsonl:2 (output is", self.notes("report", log))
+
+    def test_counts_in_an_unknown_record_are_not_lost_in_silence(self):
+        log = self.log(own_line(BIG), {"reply": {"usage": {"in": 5}}})
+        self.assertIn("log.jsonl:2 (its counts", self.notes("report", log))
 
     def test_one_note_covers_all_files(self):
         for name in "abc":
@@ -162,8 +166,13 @@ class LimitTest(Case):
             )
 
     def test_a_gzip_bomb(self):
+        self.refused(gzip.compress(b"\n" * (8 << 20)), "unpacks to over")
         with mock.patch("token_audit.logs.lines._FREE_UNPACKED", 1 << 20):
-            self.refused(gzip.compress(b"\n" * (8 << 20)), "unpacks to over")
+            self.refused(gzip.compress(b"x" * (8 << 20)), "unpacks to over")
+
+    def test_a_large_file_that_is_no_log(self):
+        with mock.patch("token_audit.logs.scan.MAX_DAMAGED", 10):
+            self.refused("a,b\n" * 99, "log:11: over 10 lines are damaged")
 
     def test_a_huge_line_below_the_limit_is_read(self):
         log = Transcript(cwd="C:\\a\\shop").prompt('say "x\\"' * 2_000_000).request(BIG)

@@ -183,6 +183,12 @@ class RateFileTest(Case):
         row = self.row_with(rates, f"{HAIKU}-20251001", service_tier="batch")
         self.assert_has(row, cost_usd="4.000000")
 
+    def test_a_file_that_matches_no_model_is_noted(self):
+        self.row_with(self.header + "claude-hiaku-4-5,2E+00,2,2,2", HAIKU)
+        self.assertIn(
+            "none was used", self.notes("report", "log.jsonl", "--rates", "rates.csv")
+        )
+
     def test_a_regional_price_is_not_raised_again(self):
         model = f"us.anthropic.{SONNET}"
         self.assert_has(

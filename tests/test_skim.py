@@ -68,7 +68,6 @@ class SkimTest(Case):
             '"160"',
             "1e2",
             "null",
-            "0160",
             "",
             "9" * 15,
             "true",

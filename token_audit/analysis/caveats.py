@@ -78,6 +78,11 @@ def _assumed(tally: Tally) -> Iterator[Note]:
         yield Note(
             Caveat.REPRICED, f"The logged token counts are priced as {min(targets)}."
         )
+    if priced and all(Caveat.NOT_USERS in price.caveats for price in priced):
+        text = (
+            "No row of the --rates file matches a model in the logs, so none was used."
+        )
+        yield Note(Caveat.NOT_USERS, text)
     unsplit = sum(
         usage.cache_creation - usage.write_5m - usage.write_1h
         for price, usage in priced.items()

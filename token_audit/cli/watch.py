@@ -55,8 +55,10 @@ class _Watcher:
         sessions = list(self._inputs.priced(log))
         own = [priced for priced in sessions if priced.session.id == self._session]
         self.context, self.notes = None, self._lasting_notes + reading_notes(log)
-        for priced in own or latest(sessions, "", []):
+        for priced in (*own, *latest(sessions, "", [])):
             self.context = context_of(priced, self._inputs.pricer, self._window)
+            if self.context:
+                break
         if self.context:
             self._session = self.context.session
             self.notes += caveats_of(self.context.live.tally)

@@ -9,6 +9,7 @@ from token_audit.logs.lines import MAX_LINE, UnreadableError
 
 LONG_LINE = 16 << 20
 MAX_VALUES = 8_000_000
+MAX_RECORD_LINES = 2_000_000
 _LONG_STRING = 1000
 _SALVAGE_BUDGET = 200_000_000  # characters that failed attempts may read in one line
 _SALVAGE_TRIES = 2000
@@ -69,9 +70,10 @@ class Decoder:
         self.open_lines.append(text)
         self._depth += _depth_change(text)
         self._size += len(text)
-        if self._size > MAX_LINE or len(self.open_lines) > MAX_VALUES:
+        if self._size > MAX_LINE or len(self.open_lines) > MAX_RECORD_LINES:
             self.open_lines.clear()
-            raise UnreadableError(f"a record is over the limit of {MAX_LINE >> 20} MiB")
+            limit = f"{MAX_LINE >> 20} MiB or {MAX_RECORD_LINES:,} lines"
+            raise UnreadableError(f"a record is over the limit of {limit}")
         if self._depth <= 0:
             yield from self.close()
 

@@ -8,6 +8,17 @@ from typing import Any
 Record = dict[str, Any]
 
 MAX_COUNT = 10**12
+# APIs write null for an unused cache, but for these it means that the count was lost.
+_NEVER_NULL = frozenset(
+    (
+        "input",
+        "input_tokens",
+        "prompt_tokens",
+        "output",
+        "output_tokens",
+        "completion_tokens",
+    )
+)
 _MAX_NAME = 200
 _LAST_MILLISECOND = 7_258_118_400_000  # the year 2200
 _NUMBER = re.compile(r"\s*-?[0-9]{1,30}(\.[0-9]*)?\s*")
@@ -19,11 +30,11 @@ class BadRecordError(Exception):
 
 
 def count(record: Record, key: str) -> int:
-    """A token count. Missing and null are zero; anything doubtful is damage."""
+    """A token count. One that is missing is zero; anything doubtful is damage."""
     value = record.get(key)
     if type(value) is int and 0 <= value <= MAX_COUNT:
         return value
-    if value is None:
+    if value is None and not (key in _NEVER_NULL and key in record):
         return 0
     if isinstance(value, str):
         if _GROUPED.fullmatch(value):

@@ -9,7 +9,8 @@ from typing import BinaryIO, cast
 
 MAX_LINE = 256 << 20
 MAX_GZIP_RATIO = 200
-_FREE_UNPACKED = 300 << 20
+# Any gzip may unpack to this much, as one very long line can pack far better.
+_FREE_UNPACKED, _FREE_LINES = 300 << 20, 1_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
 _HEAD = 4096
 _CHUNK = 1 << 20
@@ -17,6 +18,10 @@ _CHUNK = 1 << 20
 
 class UnreadableError(Exception):
     """The rest of a file cannot be read, so usage may be missing."""
+
+
+class LongLineError(UnreadableError):
+    """The line after the last one that was given is over the limit."""
 
 
 def read_lines(stream: io.BufferedReader, size: int | None) -> Iterable[bytes]:
@@ -35,16 +40,18 @@ def encoding_of(head: bytes) -> str:
 
 
 def _bounded_lines(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
-    lines: Iterable[bytes]
     if encoding.startswith("utf-8"):
-        lines = iter(partial(stream.readline, MAX_LINE + 1), b"")
-    else:
-        text = io.TextIOWrapper(stream, encoding, errors="replace", newline="\n")
-        lines = map(str.encode, iter(partial(text.readline, MAX_LINE + 1), ""))
-    for line in lines:
-        if len(line) > MAX_LINE:
-            raise UnreadableError(f"a line is over the limit of {MAX_LINE >> 20} MiB")
-        yield line
+        yield from map(_bounded, iter(partial(stream.readline, MAX_LINE + 1), b""))
+        return
+    with io.TextIOWrapper(stream, encoding, errors="replace", newline="\n") as text:
+        lines = iter(partial(text.readline, MAX_LINE + 1), "")
+        yield from map(_bounded, map(str.encode, lines))
+
+
+def _bounded(line: bytes) -> bytes:
+    if len(line) > MAX_LINE:
+        raise LongLineError(f"a line is over the limit of {MAX_LINE >> 20} MiB")
+    return line
 
 
 def _unpacked_lines(stream: io.BufferedReader) -> Iterator[bytes]:
@@ -52,11 +59,9 @@ def _unpacked_lines(stream: io.BufferedReader) -> Iterator[bytes]:
 
     packed: BinaryIO = stream if stream.seekable() else io.BytesIO(stream.read())
     start = packed.tell()
-    limit = max(_FREE_UNPACKED, MAX_GZIP_RATIO * (packed.seek(0, io.SEEK_END) - start))
-    packed.seek(start)
     try:
         with gzip.GzipFile(fileobj=packed) as unpacked:
-            _refuse_bomb(unpacked, limit)
+            _refuse_bomb(unpacked, packed)
         packed.seek(start)
         with gzip.GzipFile(fileobj=packed) as unpacked:
             encoding = encoding_of(unpacked.peek(_HEAD))
@@ -65,12 +70,14 @@ def _unpacked_lines(stream: io.BufferedReader) -> Iterator[bytes]:
         raise UnreadableError("the gzip data is cut off or damaged") from error
 
 
-def _refuse_bomb(unpacked: io.BufferedIOBase, limit: int) -> None:
+def _refuse_bomb(unpacked: io.BufferedIOBase, packed: BinaryIO) -> None:
     """Unpacking is far quicker than parsing, so the size is checked first."""
+    size = lines = 0
     try:
         while chunk := unpacked.read(_CHUNK):
-            limit -= len(chunk)
-            if limit < 0:
+            size, lines = size + len(chunk), lines + chunk.count(b"\n")
+            is_large = size > _FREE_UNPACKED or lines > _FREE_LINES
+            if is_large and size > MAX_GZIP_RATIO * packed.tell():
                 raise UnreadableError(
                     f"the gzip unpacks to over {MAX_GZIP_RATIO} times its size; "
                     "unpack it first"

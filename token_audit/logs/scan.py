@@ -17,12 +17,13 @@ from token_audit.logs.formats import READERS
 from token_audit.logs.formats.export import ExportReader
 from token_audit.logs.formats.skim import Skimmer
 from token_audit.logs.formats.transcript import TranscriptReader
-from token_audit.logs.lines import UnreadableError, read_lines
+from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
 from token_audit.logs.packing import pack, pack_results
 from token_audit.logs.sheet import Sheet
 from token_audit.model.notes import AuditError
 
 _id, _session = attrgetter("id"), attrgetter("session")
+MAX_DAMAGED = 200_000
 _BUFFER = 1 << 18
 _LINE_ENDS = ("\n", "", "\r\n")
 _TOO_DEEP = "JSON is nested too deep (the limit is about 1,000 levels)"
@@ -79,15 +80,13 @@ class Scanner:
                 try:
                     if open_lines or len(line) > LONG_LINE:
                         self._decode(line)
-                    elif not (skim and skim(line)):
+                    elif not ((skim and skim(line)) or line.isspace()):
                         self._parse(line)
                         skim = self._skim
                 except RecursionError:
                     self.give_up(_TOO_DEEP, self._number)
-                except UnreadableError as error:
-                    self.give_up(str(error), self._number)
         except UnreadableError as error:
-            self.give_up(str(error), self._number + 1)
+            self.give_up(str(error), self._number + isinstance(error, LongLineError))
         except MemoryError:
             self.give_up("there is not enough memory for a line", self._number)
         except AuditError as error:
@@ -132,7 +131,11 @@ class Scanner:
         if not self._found.keys_seen:
             keys = [key[:24] for key in record if key.replace("-", "_").isidentifier()]
             self._found = self._found._replace(keys_seen=", ".join(keys[:8]) or "none")
-        if record.get("usage") or any(key.endswith("_tokens") for key in record):
+        holders = (record, *(value for value in record.values() if type(value) is dict))
+        if any(
+            one.get("usage") or any(k.endswith("_tokens") for k in one)
+            for one in holders
+        ):
             self._damage(self._number, "its counts are in no known format")
 
     def _damage(self, line: int, cause: str) -> None:
@@ -140,6 +143,8 @@ class Scanner:
         if not found.damaged:
             found = found._replace(damage_line=line, damage_cause=cause)
         self._found = found._replace(damaged=found.damaged + 1)
+        if found.damaged == MAX_DAMAGED:
+            raise UnreadableError(f"over {MAX_DAMAGED:,} lines are damaged")
 
     def give_up(self, cause: str, line: int = 0) -> None:
         if not self._found.unread_cause:
@@ -152,6 +157,8 @@ class Scanner:
                 self._read(record)
         except RecursionError:
             self.give_up(_TOO_DEEP, self._number)
+        except UnreadableError as error:
+            self.give_up(str(error), self._number)
         except AuditError as error:
             self._found = self._found._replace(refusal=str(error))
 

@@ -37,6 +37,7 @@ class Caveat:
     OVER_WINDOW: Final = "over window"
     SUMMED: Final = "summed"
     REPRICED: Final = "repriced"
+    NOT_USERS: Final = "not the user's"  # though they gave a rate file
     DERIVED_1H: Final = "derived 1h"
 
 
@@ -208,6 +209,8 @@ class Pricer:
         price.rate = rate
         if self.price_as:
             price.caveats.add(Caveat.REPRICED)
+        if self.table.has_users_rows and not rate.is_users:
+            price.caveats.add(Caveat.NOT_USERS)
         return price
 
 

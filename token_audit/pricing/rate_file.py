@@ -63,7 +63,9 @@ def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error:
         return []
-    return [(line, row) for line, row in rows if any(row) and row[0][:1] != "#"]
+    return [
+        (line, row) for line, row in rows if any(row) and row[0][:1] not in ("#", "`")
+    ]
 
 
 def _column(title: str) -> str:
@@ -143,7 +145,7 @@ def _number(column: str, cell: str, delimiter: str, has_decimal_commas: bool) ->
         raise ValueError(f"{column} {cell} is ambiguous: decimals, or thousands?")
     digits = digits.replace(",", ".")
     if not re.fullmatch(
-        r"(?i)([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20})(e-?[0-9]{1,2})?", digits
+        r"(?i)([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20})(e[-+]?[0-9]{1,2})?", digits
     ):
         raise ValueError(
             f"{column} {cell[:40]} is not a price in dollars, such as 3.75"

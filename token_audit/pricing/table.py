@@ -44,6 +44,7 @@ class RateTable:
         with open(_FILE, encoding="utf-8", newline="") as file:
             self._packaged = [Rate(cells) for cells in csv.DictReader(file)]
         self._users = users_rows or []
+        self.has_users_rows = bool(users_rows)
         self._by_name: dict[str, list[Rate]] = {}
         for rate in self._packaged:
             for id in rate.ids():

@@ -6,7 +6,14 @@ from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from typing import Any
 
-from token_audit.logs.fields import BadRecordError, Record, count, instant, part
+from token_audit.logs.fields import (
+    MAX_COUNT,
+    BadRecordError,
+    Record,
+    count,
+    instant,
+    part,
+)
 from token_audit.logs.sheet import Reader
 from token_audit.model.notes import AuditError
 from token_audit.model.records import (
@@ -27,6 +34,7 @@ VERSION = 1
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _TIMES = ("time", "started")
 _SHARED = ("session", "agent", "turn", "setup")  # by the requests of one line
+_LARGEST_SUM = 1000 * MAX_COUNT  # a stored count may add up several logged ones
 _REQUESTS_PER_LINE = 200
 
 
@@ -72,6 +80,8 @@ def _fields(shape: Any, stored: Record) -> Record:
 def _value(wanted: object, stored: Record, key: str) -> object:
     value = stored[key]
     if wanted is int:
+        if type(value) is int and 0 <= value <= _LARGEST_SUM:
+            return value
         return count(stored, key)
     if wanted is Usage:
         usage = Usage(**_fields(Usage, value))

@@ -42,5 +42,7 @@ class LiteLlmReader(Reader):
 def _usage(logged: Record, record: Record) -> Usage:
     if "input_tokens" in logged:
         return openai_usage(logged) if is_openai_usage(logged) else claude_usage(logged)
-    counts = {key: record.get(key) for key in ("prompt_tokens", "completion_tokens")}
+    counts: Record = {
+        k: record[k] for k in ("prompt_tokens", "completion_tokens") if k in record
+    }
     return openai_usage({**counts, **logged})

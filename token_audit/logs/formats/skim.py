@@ -1,7 +1,7 @@
 """The quick way through a transcript: most of its bytes need no parsing.
 
 Only a line in the very form that Claude Code writes is skimmed. Any other line is
-parsed in full, so skimming never changes a figure.
+parsed in full. The text that is passed over is not checked to be valid JSON.
 """
 
 import re

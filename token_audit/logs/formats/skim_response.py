@@ -87,6 +87,7 @@ def _layout_of(counts: bytes) -> _Layout | None:
     passes = [entry.get("type") for entry in parts(logged, "iterations")]
     is_plain = (
         all(n is None or (type(n) is int and n >= _FIRST_PLACE) for n in picked)
+        and None not in (picked[0], picked[3])
         and passes in ([], ["message"])
         and message["stop_reason"] != "refusal"
         and message.keys().isdisjoint(("id", "model", "content"))
