@@ -1,0 +1,30 @@
+"""Hide the miss reasons that logs state, and see what is inferred in their place.
+
+Usage: python -m bench.causes LOG ...
+"""
+
+import sys
+from collections import Counter
+
+from token_audit.analysis.rebuilds import find_rebuilds
+from token_audit.logs.load import load_logs
+from token_audit.pricing.price import Pricer
+from token_audit.pricing.table import RateTable
+
+
+def main(logs):
+    pricer, pairs = Pricer(RateTable()), Counter()
+    for session in load_logs([logs], use_cache=False)[0].sessions():
+        requests = [request for turn in session.turns for request in turn.requests]
+        hidden = [request._replace(miss_reason="") for request in requests]
+        for place, found in find_rebuilds(
+            session, hidden, pricer.prices(hidden)
+        ).items():
+            if stated := requests[place].miss_reason:
+                pairs[stated, found.cause] += 1
+    for (stated, inferred), count in sorted(pairs.items()):
+        print(f"{count:4}  stated {stated:<27} inferred {inferred}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
