@@ -10,7 +10,9 @@ from tests.builders import (
     long_id,
     message,
     own_line,
+    result,
     stamp,
+    streamed,
     usage,
 )
 from tests.support import Case
@@ -197,7 +199,48 @@ class GatewayTest(Case):
         self.assert_totals("logs", BOTH, requests=2, turns=1, cost_usd="0.017420")
 
 
+class TelemetryBesideStreamTest(Case):
+    def test_rows_with_no_request_id_join_by_their_counts(self):
+        log = self.log(telemetry(a=BIG), streamed("a", BIG), result("a", BIG))
+        self.assert_totals(log, BIG, requests=1, turns=1)
+
+
 class OwnLogTest(Case):
+    def test_our_names_mix_with_openais(self):
+        log = self.log({"input": 5000, "cached_tokens": 4096, "output": 300})
+        self.assert_totals(log, OPENAI_COUNTS)
+        log = self.log(
+            {"prompt_tokens": 5000, "cache_read": 4096, "completion_tokens": 300}
+        )
+        self.assert_totals(log, OPENAI_COUNTS)
+
+    def test_other_keys_do_no_harm(self):
+        labels = {
+            "type": "user",
+            "session_id": "a",
+            "cache_hit_rate": 0.5,
+            "id": "r" * 36,
+        }
+        self.assert_totals(
+            self.log(own_line(BIG, **labels), own_line(SMALL, **labels)), BOTH
+        )
+
+    def test_counts_that_cannot_be_read_are_damage(self):
+        for counts in (
+            {"input": "a", "output": "b"},
+            {"input": 1, "output": {}},
+            {"input": 1, "out_tokens": 9},
+        ):
+            log = self.log(own_line(BIG), {"model": HAIKU, **counts})
+            self.assertIn("1 damaged line", self.notes("report", log), counts)
+
+    def test_an_unreadable_time_is_not_a_neighbours(self):
+        log = self.log(
+            own_line(BIG, time="2026-08-03 10:00:00 UTC"), own_line(BIG, time="noon")
+        )
+        rows = self.rows("report", log, "--by", "month")
+        self.assertEqual([row["group"] for row in rows], ["2026-08", "unknown"])
+
     def test_either_names_at_either_level(self):
         ours = own_line(BIG)
         del ours["model"]

@@ -146,6 +146,34 @@ class NeverPassesTest(Gate):
         self.assertEqual(self.status(log, *self.loose), 2)
         self.assertEqual(self.status(log, "--by", "session", *self.loose), 2)
 
+    def test_a_later_turn_that_logged_nothing(self):
+        codex = [{"type": "thread.started", "thread_id": "t"}, {"type": "turn.started"}]
+        completed = {"type": "turn.completed", "usage": {"input_tokens": 9}}
+        crash = result("x", (0, 0, 0, 0), session="s2") | {
+            "subtype": "error_during_execution"
+        }
+        for whole, cut in (
+            ([init(), result("a", BIG)], [init()]),
+            ([result("a", BIG)], [crash]),
+            ([result("a", BIG)], ""),
+            ([result("a", BIG)], '{"type":"result","usa'),
+            ([*codex, completed], [*codex, {"type": "turn.failed"}]),
+            (
+                [own_line(BIG)],
+                [{"id": "c", "object": "chat.completion.chunk", "usage": None}],
+            ),
+        ):
+            self.write("runs/a.json", whole)
+            gate = ("--price-as", "gpt-5", *self.loose)
+            self.assertEqual(self.status("runs/a.json", *gate), 0)
+            self.write("runs/b.json", cut)
+            self.assertEqual(self.status("runs", *gate), 2, cut)
+
+    def test_a_cut_run_beside_its_transcripts_placeholder(self):
+        row = streamed("a", BIG)
+        log = self.log(row, *Transcript().prompt().respond(row["message"]))
+        self.assertEqual(self.status(log, *self.loose), 2)
+
     def test_a_result_with_no_counts(self):
         log = self.log(
             result("a", BIG),

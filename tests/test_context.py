@@ -77,6 +77,35 @@ class SegmentTest(Case):
         next(iter(ending["modelUsage"].values()))["contextWindow"] = 300_000
         self.assertEqual(window([streamed("a", BIG), ending]), (300_000, "stated", 0))
 
+    def test_the_window_follows_the_model_and_the_compactions(self):
+        def windows(log):
+            return [int(row["window"]) for row in self.rows("context", self.log(*log))]
+
+        self.assertEqual(windows(Transcript().turn((0, 201_000, 0, 0))), [201_000])
+        self.assertEqual(
+            windows(compacted().turn((0, 320_000, 0, 0))), [200_000, 1_000_000]
+        )
+        twice = (
+            compacted(peak=367_000)
+            .compact(366_000)
+            .request((0, 9000, 9000, 0), after=1)
+        )
+        self.assertEqual(windows(twice), [400_000] * 3)
+
+    def test_after_a_break_the_replay_writes_the_whole_context(self):
+        log = (
+            Transcript(model=SONNET)
+            .turn((0, 100_000, 0, 0))
+            .compact(100_000, postTokens=1000)
+        )
+        log.turn((0, 20_000, 0, 0), after=7200)
+        # As run: 0.375 + a call of (0.03 + 0.015) + 0.075.
+        # With no compaction: 2 x 0.375.
+        self.assertIn(
+            "estimated $0.75 in place of $0.50",
+            self.ok("context", self.log(*log)).prose,
+        )
+
     def test_a_logged_summary_call_is_used(self):
         call = Transcript(agent="acompact-1", model=SONNET).turn(
             (0, 0, 150_000, 1), stop=None

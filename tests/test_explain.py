@@ -115,6 +115,23 @@ class RebuildTest(Findings):
         self.assert_has(self.found("cold_start", *nameless)[""], count=2)
         self.assertEqual(self.found("rebuild", *nameless), {})
 
+    def test_an_uncached_side_call_hides_no_rebuild(self):
+        log = chain().turn(COLD).request((300, 0, 0, 9), model="claude-haiku-4-5")
+        self.assertEqual(
+            list(self.found("rebuild", *log.turn(COLD, after=400))), ["idle"]
+        )
+
+    def test_results_alone(self):
+        first = result("a", (0, 20_000, 0, 9))
+        grown = result("b", (0, 17_000, 40_100, 1), requests=2)
+        self.assertEqual(self.found("rebuild", first, grown), {})
+        lost = self.found("rebuild", first, result("b", (0, 12_000, 8000, 1)))
+        self.assert_has(lost["resumed"], tokens=12_000)
+
+    def test_a_log_with_no_caching_is_told_so(self):
+        log = self.log(*chain().turn((50_000, 0, 0, 9)).turn((51_000, 0, 0, 9)))
+        self.assertIn("No request used the prompt cache", self.notes("explain", log))
+
     def test_a_date_filter_changes_no_judgement(self):
         log, since = (
             chain().turn(COLD).turn(COLD, after=5 * 86_400),
@@ -128,13 +145,30 @@ class LifetimeTest(Findings):
     def test_an_hour_pays_where_breaks_are_longer_than_five_minutes(self):
         log = chain().turn(COLD).turn(COLD, after=1200)
         # Two writes at $0.375, against one at $0.60 and a read at $0.03.
-        self.assert_has(self.found("ttl", *log)["use_1h"], count=1, cost_usd="0.120000")
+        self.assert_has(self.found("ttl", *log)["use_1h"], count=2, cost_usd="0.120000")
 
     def test_five_minutes_pay_where_they_are_not(self):
         log = chain().turn(COLD, lifetime="1h").turn(WARM, after=60)
         self.assert_has(self.found("ttl", *log)["use_5m"], cost_usd="0.225000")
         kept = self.found("ttl", *log.turn(WARM, after=1200))["keep_1h"]
         self.assertIn("$0.12 more", kept["advice"])
+
+
+class MixedLifetimeTest(Findings):
+    def test_one_verdict_for_a_mix_of_lifetimes(self):
+        short = chain(session="a").turn(COLD)
+        long = chain(session="b").turn(COLD, lifetime="1h")
+        (row,) = self.found("ttl", *short, *long).values()
+        self.assert_has(row, cause="use_5m", cost_usd="0.225000")
+
+    def test_no_lifetime_survives_a_switch_of_models(self):
+        log = chain().turn(COLD).turn(COLD, after=400, model="claude-opus-5")
+        self.assertEqual(list(self.found("ttl", *log)), ["keep_5m"])
+
+    def test_no_verdict_without_prices(self):
+        self.assertEqual(
+            self.found("ttl", *Transcript(model="claude-new").turn(COLD)), {}
+        )
 
 
 class ToolTest(Findings):
@@ -161,6 +195,7 @@ class ToolTest(Findings):
             "cd src && grep -rn 'a|b' . 2>/dev/null | head -5": True,
             "git log --oneline": True,
             "cat a > b": False,
+            "sed -n -i 1p a": False,
             "ls; rm a": False,
             "find . -delete": False,
             "cat $(make)": False,
@@ -183,6 +218,11 @@ class ToolTest(Findings):
             self.found("tool_output", *log)["mcp__db"], tokens=5000, cost_usd="0.021750"
         )
 
+    def test_a_result_is_not_carried_past_a_rewind(self):
+        log = chain().turn((0, 10_000, 0, 0), "Read").request((0, 50_000, 10_000, 0))
+        log.turn((0, 0, 10_000, 0)).turn((0, 0, 10_000, 0))
+        self.assert_has(self.found("tool_output", *log)["Read"], cost_usd="0.187500")
+
     def test_repeat_reads(self):
         def repeats(*between, second=None):
             log = chain().turn(WARM, ("Read", {"file_path": "/a.py"}))
@@ -194,6 +234,7 @@ class ToolTest(Findings):
         self.assertEqual(repeats(("Edit", {"file_path": "/b.py"})), 1)
         self.assertEqual(repeats(("Edit", {"file_path": "/a.py"})), 0)
         self.assertEqual(repeats(("Bash", {"command": "black a.py"})), 0)
+        self.assertEqual(repeats(("Bash", {"command": "git stash"})), 0)
         self.assertEqual(repeats("compact"), 0)
         self.assertEqual(repeats(second={"offset": 90}), 0)
 

@@ -51,7 +51,16 @@ class ExportTest(Case):
         log.respond(message("z", SMALL, content=[{"type": "text", "text": mark}]))
         self.write(f"{mark}/{mark}.jsonl", log)
         self.write(
-            f"{mark}/own-{mark}.jsonl", [own_line(BIG, f"/{mark}/m.gguf", prompt=mark)]
+            f"{mark}/own-{mark}.jsonl",
+            [
+                own_line(
+                    BIG,
+                    f"/{mark}/m.gguf",
+                    prompt=mark,
+                    turn=mark,
+                    session=f"/{mark}/run",
+                )
+            ],
         )
         self.write(
             f"{mark}/run.jsonl", [result("a", BIG, session="s2") | {"result": mark}]
@@ -86,6 +95,14 @@ class ExportTest(Case):
         self.assert_totals("archive.jsonl", SMALL, turns=1)
         self.export(log)
         self.assert_totals("archive.jsonl", BOTH, turns=2)
+
+    def test_lines_with_no_id_or_time_count_once_after_a_move(self):
+        lines = [own_line(BIG), own_line(SMALL)]
+        self.export(self.write("here/log.jsonl", lines))
+        moved = self.write("there/log.jsonl", lines)
+        self.assertEqual(len(self.rows("turns", "archive.jsonl", moved)), 2)
+        self.export(moved)
+        self.assert_totals("archive.jsonl", BOTH)
 
     def test_a_gzipped_archive(self):
         for log in (Transcript("a").turn(BIG), Transcript("b").turn(SMALL)):

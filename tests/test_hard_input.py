@@ -58,6 +58,10 @@ class SavedFormTest(Case):
             ).out
             self.assertIn("stdin: $0.67", out)
 
+    def test_a_warning_inside_an_indented_record(self):
+        text = json.dumps(own_line(BIG), indent=2).replace("\n", "\nWarning: slow\n", 1)
+        self.assert_totals(self.write("log.json", text), BIG)
+
     def test_times_in_any_form(self):
         for time in (
             "2026-08-03T12:00:00+02:00",

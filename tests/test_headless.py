@@ -45,6 +45,18 @@ class RunningTotalTest(Case):
         log = self.log(result("a", BIG), result("b", SMALL, BOTH, session="fork"))
         self.assert_totals(log, BOTH, sessions=2)
 
+    def test_a_fork_with_a_side_call_of_its_own(self):
+        parent = result("a", BIG, {HAIKU: BIG, SONNET: (500, 0, 0, 0)})
+        fork = result(
+            "b", SMALL, {HAIKU: BOTH, SONNET: (1000, 0, 0, 0)}, session="fork"
+        )
+        self.assert_totals(self.log(parent, fork), (1220, *BOTH[1:]))
+
+    def test_equal_results_with_other_rows_are_other_turns(self):
+        ending = result("", BIG) | {"uuid": "e-3"}
+        log = self.log(streamed("a", BIG), ending, streamed("b", BIG), ending)
+        self.assert_has(self.row(log), output=1200, turns=2)
+
     def test_a_fork_without_its_parent_counts_its_own_usage(self):
         totals = (220, 4800, 440_000, 760)
         log = self.log(
@@ -132,10 +144,21 @@ class RowsAndResultsTest(Case):
             self.write("logs/out.jsonl", rows)
             self.assert_totals("logs", BOTH, requests=2, turns=2, cost_usd=BOTH_COST)
 
+    def test_short_ids_join_formats_too(self):
+        reply = message("", BIG) | {"id": "msg_A"}
+        self.write("logs/transcript.jsonl", Transcript().prompt().respond(reply))
+        self.write(
+            "logs/out.jsonl", [streamed("", BIG) | {"message": reply}, result("a", BIG)]
+        )
+        self.write("logs/api.jsonl", [reply])
+        self.write("logs/own.jsonl", [{"id": "msg_A", "usage": usage(BIG)}])
+        self.assert_totals("logs", BIG, requests=1, turns=1, cost_usd=BIG_COST)
+
     def test_a_row_with_no_time_takes_the_nearest_in_its_turn(self):
         def answer(day):
             return {
                 "type": "user",
+                "message": {},
                 "session_id": "s1",
                 "timestamp": f"2026-08-0{day}T10:00:00Z",
             }

@@ -57,6 +57,16 @@ class CodexTest(Case):
                 {r["group"]: r["input"] for r in rows}, {"t": "100", "f": "50"}
             )
 
+    def test_a_replay_may_lack_the_start_of_its_turn(self):
+        self.write("logs/z.jsonl", [*thread("t"), task("a"), token_count(100, 100)])
+        fork = [
+            *thread("f", forked_from_id="t"),
+            token_count(100, 100, 60),
+            token_count(150, 50, 70),
+        ]
+        self.write("logs/a.jsonl", fork)
+        self.assert_has(self.row("logs"), input=150)
+
     def test_threads_with_equal_counts_stay_apart(self):
         log = self.log(
             *thread("t"), token_count(100, 100), *thread("u"), token_count(100, 100)

@@ -75,6 +75,21 @@ class SkimTest(Case):
             log = self.write("log.jsonl", text.replace(":160", f":{value}"))
             self.assert_same_at_every_depth(log)
 
+    def test_damage_gives_the_same_at_either_depth(self):
+        text = jsonl(History(3).transcript("s"))
+        for seed in range(200):
+            start, end = sorted(random.Random(seed).sample(range(len(text)), 2))
+            log = self.write("log.jsonl", text[:start] + text[end:])
+            self.assertEqual(
+                *(
+                    self.seen(scan_file(log, depth))
+                    for depth in (Depth.COUNTS, Depth.TOOLS)
+                )
+            )
+
+    def seen(self, found):
+        return found.damaged, [(r.id, r.usage, r.turn) for r in unpack(found.packed)[0]]
+
     def test_rows_as_claude_code_writes_them_are_not_parsed(self):
         log = self.log(*Transcript().turn(BIG, "Read").request(SMALL, "Edit"))
         with mock.patch.object(scan, "parse_value", wraps=scan.parse_value) as parse:

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 from token_audit.analysis.chains import chains_of
 from token_audit.analysis.priced import Line, PricedSession
-from token_audit.analysis.rebuilds import lifetime_of
 from token_audit.analysis.segments import (
     ESTIMATE,
     MEASURED,
     Segment,
     Window,
+    cache_end,
     efficiency_of,
+    has_expired,
+    in_window,
     segments_of,
     window_of,
 )
 from token_audit.analysis.table import Row, percent
 from token_audit.analysis.tally import Tally
 from token_audit.model.usage import Usage
-from token_audit.pricing.price import ANTHROPIC, Pricer, dollars
+from token_audit.pricing.price import Pricer, dollars
 
 CONTEXT_COLUMNS = (
     *("session", "segment", "trigger", "window", "system", "summary", "useful"),
@@ -80,7 +82,8 @@ def context_of(
     main = chains[0]
     segments = segments_of(priced, main)
     window = window_of(segments, main, pricer.table, given_window)
-    efficiency = efficiency_of(segments, window.tokens)
+    segments = [in_window(segment, window) for segment in segments]
+    efficiency = efficiency_of(segments)
     calls = [segment.summary_call for segment in segments if segment.summary_call]
     openers = [segment.opener for segment in segments if segment.opener]
     costs = [*(call.cost for call in calls), *map(_cost, openers)]
@@ -103,7 +106,7 @@ def context_of(
             for x in main.lines
         ],
         _replay(segments, pricer) if calls and openers else None,
-        _live(priced, main.lines, window.tokens),
+        _live(priced, main.lines, segments[-1], window.tokens),
     )
 
 
@@ -119,11 +122,11 @@ def _row(
         "session": session,
         "segment": segment.number,
         "trigger": segment.trigger or None,
-        "window": segment.size(window.tokens),
+        "window": segment.size,
         "system": segment.system,
         "summary": segment.summary,
         "useful": segment.useful,
-        "headroom": segment.headroom(window.tokens),
+        "headroom": segment.headroom,
         "first_request_usd": None if first is None else dollars(first),
         "summary_call_usd": dollars(call.cost)
         if call and call.cost is not None
@@ -152,6 +155,7 @@ def _replay(segments: list[Segment], pricer: Pricer) -> Replay | None:
 def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Line, Usage]]:
     """Each request, also carrying all that compactions had dropped by then."""
     dropped = peak = cached = 0
+    earlier: list[Line] = []
     for segment in segments:
         for line in segment.lines:
             usage = line.request.usage
@@ -161,6 +165,8 @@ def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Line, Usage]]
                 usage = usage._replace(input=usage.input + dropped)
             elif line is segment.opener and peak:  # it reads on, and writes no summary
                 whole = usage.cached + dropped
+                if has_expired(earlier, line.request.start):
+                    cached = usage.cache_read
                 new = whole - min(cached, whole) if usage.cache_creation else 0
                 usage = _writing(usage, new)._replace(cache_read=whole - new)
             elif line.rebuild:
@@ -170,7 +176,7 @@ def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Line, Usage]]
             cached = usage.cached
             yield line, usage
         if segment.lines:
-            peak = segment.peak + dropped
+            peak, earlier = segment.peak + dropped, segment.lines
 
 
 def _writing(usage: Usage, tokens: int) -> Usage:
@@ -178,19 +184,12 @@ def _writing(usage: Usage, tokens: int) -> Usage:
     return usage._replace(cache_creation=tokens, write_5m=0, write_1h=long_lived)
 
 
-def _live(priced: PricedSession, main: list[Line], window: int) -> Live:
+def _live(priced: PricedSession, main: list[Line], last: Segment, window: int) -> Live:
     tally, turn = Tally(), Tally()
     tally.add(priced, priced.lines)
     turn.add(priced, [x for x in priced.lines if x.turn == priced.lines[-1].turn])
-    last, usage = main[-1], tally.usage
-    lifetime = next(filter(None, (lifetime_of(x.request) for x in reversed(main))), 0)
-    start, context = last.request.start, last.request.usage.context
-    has_clock = start and lifetime and last.price.provider == ANTHROPIC
-    return Live(
-        context,
-        percent(context, window),
-        tally,
-        turn,
-        percent(usage.cache_read, usage.context),
-        (start or 0) + lifetime if has_clock else None,
-    )
+    context, ends = main[-1].request.usage.context, cache_end(main)
+    if last.closer:  # just compacted, and no request has shown the new size
+        context, ends = last.system + last.closer.tokens_after, None
+    cache_hit = percent(tally.usage.cache_read, tally.usage.context)
+    return Live(context, percent(context, window), tally, turn, cache_hit, ends)

@@ -8,7 +8,7 @@ from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.chains import chains_of
 from token_audit.analysis.findings import FINDINGS
 from token_audit.analysis.findings.advice import advice_for
-from token_audit.analysis.findings.caching import NEAR_MISS
+from token_audit.analysis.findings.caching import NEAR_MISS, ttl_verdict
 from token_audit.analysis.findings.hit import ESTIMATE, Hit, View
 from token_audit.analysis.priced import Fold, PricedSession
 from token_audit.analysis.table import Row, iso_time, percent
@@ -30,6 +30,9 @@ EXPLAIN_COLUMNS = (
     ),
     *("worst_session", "worst_time"),
 )
+
+
+_WORTH_CACHING = 4096  # tokens: the largest minimum that a model has
 
 
 class Explanation(NamedTuple):
@@ -102,9 +105,7 @@ def _row(found: _Sum, tally: Tally, zone: tzinfo | None) -> Row:
     finding, cause = found.worst.finding, found.worst.cause
     units, quoted = found.cost, found.detail
     if finding == "ttl" and cause != NEAR_MISS:
-        other = {"5m": "1h", "1h": "5m"}[cause[:2]] + cause[2:]
-        cause = f"use_{other}" if units > 0 else f"keep_{cause}"
-        units, quoted = max(units, 0), -units
+        cause, units, quoted = ttl_verdict(cause, found.cost, found.detail)
     cost = dollars(units) if found.is_priced else None
     amount = dollars(quoted) if found.is_priced else None
     advice = advice_for(
@@ -145,6 +146,16 @@ def _blind_spots(tally: Tally) -> Iterator[Note]:
     if any(kind == Kind.REQUEST and src == "custom" for _, kind, _, src in tally.lines):
         text = "A home-made log has no tool calls, so no round_trips, tool_output or"
         yield Note("no tools", f"{text} repeat_reads.")
+    usage = tally.usage
+    is_large = usage.input > _WORTH_CACHING * tally.count() > _WORTH_CACHING
+    if tally.providers == {ANTHROPIC} and not usage.cached and is_large:
+        text = (
+            "No request used the prompt cache, "
+            "where a read costs a tenth of input or less."
+        )
+        yield Note(
+            "no cache", f"{text} Check that it is on, and that no gateway strips it."
+        )
     if tally.providers - {ANTHROPIC}:
         text = (
             "rebuild and ttl follow Anthropic's cache rules, "

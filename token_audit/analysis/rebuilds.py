@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from token_audit.model.names import undated
-from token_audit.model.records import Happening, Kind, Request, Session
+from token_audit.model.records import Happening, Kind, Request, Session, Setup
 from token_audit.pricing.price import ANTHROPIC, Price
 
 SMALLEST_REBUILD = 2000
@@ -21,7 +21,7 @@ class Rebuild(NamedTuple):
     cause: str
     cost: int  # paid above the price of a read
     is_estimate: bool
-    late_by: int | None  # how long after the cache's end an idle request came
+    late_by: int | None  # how long after the cache's end it came, if that was all
 
 
 def lifetime_of(request: Request, earlier: int = 0) -> int:
@@ -50,6 +50,12 @@ def find_rebuilds(
             continue
         _, written, read, _, _, long_lived, _, _ = request.usage
         previous, lifetime = chains.get(request.agent) or (None, 0)
+        if (
+            previous
+            and not (written or read)
+            and request.setup.model != previous.setup.model
+        ):
+            continue  # an uncached side call leaves the chain's cache as it was
         if previous and written >= SMALLEST_REBUILD:
             if kind == Kind.REQUEST == previous.kind:
                 tokens = min(previous.usage.cached - read, written)
@@ -75,8 +81,10 @@ def _estimate(previous: Request, turn: Request) -> int:
     held = previous.usage.cached // max(previous.calls, 1)
     size = turn.usage.cached // max(turn.calls, 1)
     written = turn.usage.cache_creation
-    if turn.calls <= 1 and turn.usage.cache_read >= held:
-        return 0
+    if turn.calls == 1 and (previous.calls == 1 or previous.kind == Kind.REQUEST):
+        return min(held - turn.usage.cache_read, written)  # then the sums are exact
+    if turn.usage.cache_read >= max(turn.calls, 1) * held:
+        return 0  # every request can have read all that was cached
     return min(written, held) if 5 * written >= 4 * held and 2 * size <= 3 * held else 0
 
 
@@ -98,15 +106,19 @@ def _rebuild(
         cause = "resumed"  # a result's time does not say when its turn began
     elif late_by is not None and late_by > 0:
         cause = "idle"
-    elif before.model and now.model and undated(before.model) != undated(now.model):
-        cause = "model_changed"
-    elif before.version and now.version and before.version != now.version:
-        cause = "version_changed"
+    elif changed := _change(before, now):
+        cause = changed
     elif request.resumed:
         cause = "resumed"
     else:
         cause = "messages_changed" if was_cleared else "unknown"
     cost = tokens * max(price.per_new_token(request.usage) - price.read, 0)
-    return Rebuild(
-        tokens, cause, cost, is_estimate, late_by if cause == "idle" else None
-    )
+    only_late = cause == "idle" and not _change(before, now)
+    return Rebuild(tokens, cause, cost, is_estimate, late_by if only_late else None)
+
+
+def _change(before: Setup, now: Setup) -> str:
+    if before.model and now.model and undated(before.model) != undated(now.model):
+        return "model_changed"
+    is_upgrade = before.version and now.version and before.version != now.version
+    return "version_changed" if is_upgrade else ""

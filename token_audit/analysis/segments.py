@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.rebuilds import lifetime_of
 from token_audit.analysis.table import percent
 from token_audit.model.records import Event, Happening, Kind, State
 from token_audit.model.usage import Usage
 from token_audit.pricing.price import ANTHROPIC
-from token_audit.pricing.table import CHECKED_THROUGH, RateTable
+from token_audit.pricing.table import RateTable
 
 AUTO, UNKNOWN_TRIGGER = "auto", "unknown"
 MEASURED, AT_LEAST, ESTIMATE = "measured", "at least", "estimate"
 _USUAL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
-_OVERSHOOT = 1.25  # a large tool result can take a compaction past the window
+_OVERSHOOT = 250_000  # a large tool result can take a compaction past the usual window
+_SUMMARY_TAKES = 120_000  # a compaction is logged when its call has ended
+_WINDOW_STEP = 100_000
+_NEARLY_FULL = 0.75
 
 
 class Window(NamedTuple):
@@ -38,6 +42,7 @@ class Segment(NamedTuple):
     opener: Line | None  # its first request, if a compaction opened it
     closer: Event | None  # the compaction that closed it
     summary_call: SummaryCall | None
+    size: int = 0  # see `in_window`
 
     @property
     def peak(self) -> int:
@@ -47,11 +52,9 @@ class Segment(NamedTuple):
     def trigger(self) -> str:
         return (self.closer.trigger or UNKNOWN_TRIGGER) if self.closer else ""
 
-    def size(self, window: int) -> int:
-        return max(window, self.peak)
-
-    def headroom(self, window: int) -> int | None:
-        return self.size(window) - self.peak if self.closer else None
+    @property
+    def headroom(self) -> int | None:
+        return self.size - self.peak if self.closer else None
 
 
 def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
@@ -131,6 +134,22 @@ def _compact_turn(
     return own if last and all(x.request.kind == Kind.REMAINDER for x in own) else []
 
 
+def cache_end(lines: list[Line]) -> int | None:
+    """When the cache that these requests left runs out, by Anthropic's rules."""
+    lifetime = next(filter(None, (lifetime_of(x.request) for x in reversed(lines))), 0)
+    start = lines[-1].request.start
+    return (
+        start + lifetime
+        if start and lifetime and lines[-1].price.provider == ANTHROPIC
+        else None
+    )
+
+
+def has_expired(lines: list[Line], time: int | None) -> bool:
+    end = cache_end(lines)
+    return end is not None and time is not None and time > end
+
+
 def _summary_call(
     segment: Segment,
     following: Segment | None,
@@ -154,7 +173,10 @@ def _summary_call(
     # It reads the whole context from the cache, and writes the summary as output.
     written = segment.closer.tokens_after or (following.summary if following else 0)
     usage = Usage(cache_read=segment.peak, output=written)
-    price = (segment.lines or main.lines)[-1].price
+    lines = segment.lines or main.lines
+    price = lines[-1].price
+    if has_expired(lines, segment.closer.time and segment.closer.time - _SUMMARY_TAKES):
+        usage = Usage(cache_creation=segment.peak, output=written)
     return SummaryCall(
         usage.tokens, None if price.problem else price.cost(usage), ESTIMATE
     )
@@ -171,18 +193,37 @@ def window_of(
     if last.request.setup.model.endswith("[1m]"):
         return Window(_LARGE_WINDOW, "stated")
     largest = max(line.request.usage.context for line in main.lines)
-    if (peak := max(segment.peak for segment in segments)) > _OVERSHOOT * _USUAL_WINDOW:
-        largest = max(largest, peak)
-    rate = table.find(last.request.setup.model, CHECKED_THROUGH)
-    allowed = rate.whole("context_window") if rate else 0
-    if last.price.provider == ANTHROPIC:
-        # A model that allows more often runs with the usual window.
-        allowed = _LARGE_WINDOW if largest > _USUAL_WINDOW else _USUAL_WINDOW
-    return Window(max(allowed, largest), "inferred")
+    models = {line.request.setup.model for line in main.lines}
+    allowed = max(
+        (r.whole("context_window") for m in models for r in table.history(m)), default=0
+    )
+    if last.price.provider != ANTHROPIC:
+        return Window(max(allowed, largest), "inferred")
+    peak = max(segment.peak for segment in segments)
+    # A model that allows more often runs with the usual window.
+    if 0 < allowed <= _USUAL_WINDOW or (
+        largest <= _USUAL_WINDOW and peak <= _OVERSHOOT
+    ):
+        return Window(_USUAL_WINDOW, "inferred")
+    forced = [s.peak for s in segments if s.trigger == AUTO and s.peak > _OVERSHOOT]
+    if len(forced) > 1 and 20 * min(forced) > 19 * peak:  # the user has set a size
+        return Window(-(-peak // _WINDOW_STEP) * _WINDOW_STEP, "inferred")
+    return Window(max(_LARGE_WINDOW, largest), "inferred")
 
 
-def efficiency_of(segments: list[Segment], window: int) -> Fraction | None:
+def in_window(segment: Segment, window: Window) -> Segment:
+    """The segment with its size, and its trigger where only its peak can show it."""
+    size, peak, closer = window.tokens, segment.peak, segment.closer
+    if closer and not closer.trigger and peak >= _NEARLY_FULL * size:
+        segment = segment._replace(closer=closer._replace(trigger=AUTO))
+    filled_usual = _NEARLY_FULL * _USUAL_WINDOW <= peak <= _USUAL_WINDOW
+    if window.basis == "inferred" and segment.trigger == AUTO and filled_usual:
+        size = min(size, _USUAL_WINDOW)  # the session took a larger window later
+    return segment._replace(size=max(size, peak))
+
+
+def efficiency_of(segments: list[Segment]) -> Fraction | None:
     """Headroom counts only where the agent, not the user, chose to compact."""
-    forced = sum(s.headroom(window) or 0 for s in segments if s.trigger == AUTO)
+    forced = sum(s.headroom or 0 for s in segments if s.trigger == AUTO)
     sizes = sum(segment.peak for segment in segments) + forced
     return percent(sizes - forced - sum(segment.summary for segment in segments), sizes)

@@ -25,7 +25,8 @@ def draw(stdout: TextIO, lines: list[str]) -> None:
 
 @contextmanager
 def full_screen(stdout: TextIO) -> Iterator[ReadKey]:
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    endings = (signal.SIGTERM, getattr(signal, "SIGQUIT", signal.SIGTERM))
+    before = {n: signal.signal(n, signal.default_int_handler) for n in set(endings)}
     try:
         with _keyboard() as read_key:
             stdout.write(_ENTER)
@@ -33,7 +34,8 @@ def full_screen(stdout: TextIO) -> Iterator[ReadKey]:
     finally:
         stdout.write(_LEAVE)
         stdout.flush()
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 if sys.platform == "win32":

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.context import Context, context_of
+from token_audit.analysis.selection import Selection
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.inputs import Inputs, Source
 from token_audit.cli.latest import NO_CHAIN, latest
@@ -16,6 +17,7 @@ from token_audit.logs.find import STDIN
 from token_audit.logs.follow import Follower
 from token_audit.logs.troubles import reading_notes
 from token_audit.model.notes import AuditError, Note
+from token_audit.model.records import Kind
 from token_audit.render.live import live_line, live_screen, status_lines
 
 _POLL_SECONDS = 0.25
@@ -42,7 +44,8 @@ class _Watcher:
                 line.request.agent and line.turn == 0 for line in priced.lines
             ):
                 raise AuditError(NO_CHAIN)
-        if log.has_usage and not self._session and inputs.selection.session:
+        is_filtered = inputs.selection != Selection()
+        if log.has_usage and not self._session and is_filtered:
             raise inputs.nothing_matches()
         self._follower = Follower(
             [p for source in sources for p in source.paths], ignored
@@ -62,6 +65,10 @@ class _Watcher:
         if self.context:
             self._session = self.context.session
             self.notes += caveats_of(self.context.live.tally)
+        elif any(
+            line.request.kind == Kind.TURN for one in sessions for line in one.lines
+        ):
+            self.notes.append(Note("no chain", f"So far, {NO_CHAIN}."))
         return True
 
 

@@ -18,12 +18,14 @@ _ENVELOPE_KEYS = ("sessionId", "session_id", "payload", "resourceLogs")
 # The brackets and commas of a top-level array only stand between records.
 _BETWEEN = re.compile(r"[\s\0\ufeff,\[\]]*")
 _CI_STAMP = re.compile(
-    r"\ufeff?(?:[^\t{]*\t){0,2}\[?\d{4}-\d\d-\d\d[T ][\d:.,+Z-]+\]? "
+    r"\ufeff?(?:[^\t{]*\t){0,2}"
+    r"\[?(?:\d{4}-\d\d-\d\d[T ])?\d\d:[\d:.,+Z-]+\]?(?: \d\d[OE])? "
 )
 _STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 _OPENING = re.compile(r'\{\s*"')
 _CHATTER = re.compile(
     r"(?i)warn|notice|deprecat|error|info\b|debug|\(node:|\(use `node|npm |loaded "
+    r"|retry|timed out|\bcwd\b|\bhook\b|\bmcp\b|\u26a0"
     r"|reading |^\s*(at |#|event:|data: \[done|\x1b)"
 )
 
@@ -65,7 +67,7 @@ class Decoder:
         return not (in_unindented_list and body.rstrip() == "{")
 
     def _extend(self, text: str) -> Iterator[Record]:
-        if text.isspace():
+        if text.isspace() or ('"' not in text and _CHATTER.search(text[:_LONG_STRING])):
             return
         self.open_lines.append(text)
         self._depth += _depth_change(text)
@@ -90,7 +92,7 @@ class Decoder:
                 if unfinished and may_go_on and not _ends_in_record(text, at):
                     self._open(text, at, number)
                 else:
-                    self._on_damage(number, "cut off or not JSON")
+                    self._on_damage(number, _cause(text, "cut off or not JSON"))
                     yield from _salvage(text, at)
                 return
             yield record
@@ -110,8 +112,12 @@ class Decoder:
         if opening and '":' not in prose:
             yield from self._records(text[opening.start() :], number, may_go_on=False)
         elif '":' in prose or not _CHATTER.search(text[:_LONG_STRING]):
-            self._on_damage(number, "not JSON")
+            self._on_damage(number, _cause(text, "not JSON"))
             yield from _salvage(text, at)
+
+
+def _cause(text: str, usual: str) -> str:
+    return "not UTF-8 like the start of the file" if '{\0"\0' in text[:80] else usual
 
 
 def _skip_between(text: str, at: int) -> int:

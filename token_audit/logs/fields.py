@@ -102,7 +102,9 @@ def instant(value: object) -> int | None:
         try:
             moment = round(datetime.fromisoformat(value).timestamp() * 1000)
         except (ValueError, OverflowError, OSError):
-            return None
+            return (
+                instant(value[:-4] + "Z") if value.endswith((" UTC", " GMT")) else None
+            )
         return moment if 0 < moment < _LAST_MILLISECOND else None
     if not isinstance(value, (int, float)) or not 1 < value < 1e20:
         return None

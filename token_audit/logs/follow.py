@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import stat
 import time
 
 from token_audit.logs.find import LogFile, find_files
@@ -13,7 +14,8 @@ from token_audit.model.notes import AuditError
 
 _ANCHOR = 256  # bytes that must still be in place for a file to count as grown
 _CHUNK = 1 << 20
-_IDLE_SHARE = 0.004  # of a core, spent on looking for new files
+_IDLE_SHARE = 0.003  # of a core, for new files, and as much again for grown ones
+_FEW_FILES = 50
 
 
 class _Tail:
@@ -78,23 +80,35 @@ def _is_whole(line: bytes) -> bool:
         return False
 
 
+def _after_rest(began: float) -> float:
+    """When work that began at that processor time may be done again."""
+    return time.monotonic() + (time.process_time() - began) / _IDLE_SHARE
+
+
 class Follower:
     def __init__(self, arguments: list[str], ignored: set[str]) -> None:
         self._arguments, self._ignored = arguments, ignored
         self._tails: dict[str, tuple[LogFile, _Tail]] = {}
-        self._next_search = 0.0
+        self._next_search = self._next_poll = 0.0
 
     def poll(self) -> bool:
         """Read what is new. True if anything changed."""
+        if time.monotonic() < self._next_poll:
+            return False
         changed = False
         if time.monotonic() >= self._next_search:
             self._search()
+        began = time.process_time()
         for path, (_, tail) in list(self._tails.items()):
             try:
-                changed |= tail.update(os.stat(path))
+                if not stat.S_ISREG((status := os.stat(path)).st_mode):
+                    raise FileNotFoundError(path)
+                changed |= tail.update(status)
             except OSError:
                 del self._tails[path]
                 changed = True
+        if not changed and len(self._tails) > _FEW_FILES:
+            self._next_poll = _after_rest(began)
         return changed
 
     def _search(self) -> None:
@@ -108,9 +122,7 @@ class Follower:
                 is_wanted = file.named or file.path not in self._ignored
                 if file.status and is_wanted and file.path not in self._tails:
                     self._tails[file.path] = file, _Tail(file.path)
-        self._next_search = (
-            time.monotonic() + (time.process_time() - began) / _IDLE_SHARE
-        )
+        self._next_search = _after_rest(began)
 
     def log(self) -> Log:
         files = [Scanned(file, tail.scan) for file, tail in self._tails.values()]

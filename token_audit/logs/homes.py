@@ -34,7 +34,9 @@ def default_folders(directory: str = "") -> list[str]:
     found = [folder for folder in (*usual, *chats) if os.path.isdir(folder)]
     if not found:
         places = ", ".join(map(abbreviated, (*usual, gemini)))
-        raise AuditError(f"no logs in {places}; name one: token-audit report run.jsonl")
+        raise AuditError(
+            f"no logs in {places}; name one, as in: token-audit report run.jsonl"
+        )
     return found
 
 

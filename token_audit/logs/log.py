@@ -49,14 +49,7 @@ class Log:
         }
         # Only files that share an id are unpacked together, which keeps memory low.
         for cluster in clusters:
-            pooled = Records([], [], [])
-            for scan in cluster:
-                requests, events = unpack(scan.packed)
-                pooled.requests.extend(requests)
-                pooled.events.extend(events)
-                if scan.results:
-                    pooled.results.extend(unpack_results(scan.results))
-            yield from merge(pooled, types)
+            yield from merge(list(map(_unpacked, cluster)), types)
 
     def in_parts(self, summarise: Callable[[Iterator[Session]], Part]) -> list[Part]:
         """Summarise the sessions: those of a large log in several parts at once."""
@@ -97,6 +90,12 @@ class Log:
         """Whether a session's results mean the same without the other logs."""
         own = {"", *(result.id for result in records.results)}
         return all(self._increments[one.id].baseline in own for one in records.results)
+
+
+def _unpacked(scan: Scan) -> tuple[Records, bool]:
+    requests, events = unpack(scan.packed)
+    results = unpack_results(scan.results) if scan.results else []
+    return Records(requests, results, events), not scan.beside_export
 
 
 def make_logs(groups: list[list[Scanned]]) -> list[Log]:

@@ -1,11 +1,14 @@
 """Count each request once, however many rows, files or formats repeat it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import inf
 from operator import attrgetter
 
+from token_audit.logs.copies import copies_of, standing
 from token_audit.model.records import (
     Event,
+    Happening,
     Kind,
     Records,
     Request,
@@ -17,9 +20,20 @@ from token_audit.model.records import (
 _id, _request_id, _session = map(attrgetter, ("id", "request_id", "session"))
 
 
-def merge(pooled: Records, agent_types: dict[str, str]) -> Iterator[Records]:
-    """The records of each session, in order of time."""
-    requests = _named_agents(_unique_requests(pooled.requests), agent_types)
+def merge(
+    files: list[tuple[Records, bool]], agent_types: dict[str, str]
+) -> Iterator[Records]:
+    """Each session's records. Each file's come with whether it is an export."""
+    copies = copies_of([(records.requests, is_export) for records, is_export in files])
+    pooled = Records(
+        *(
+            list(chain.from_iterable(own))
+            for own in zip(*(r for r, _ in files), strict=True)
+        )
+    )
+    requests = _named_agents(
+        _unique(copies) if copies else pooled.requests, agent_types
+    )
     results = unique_results(pooled.results)
     if results:
         # A filtered export holds remainders that these results will give again.
@@ -49,27 +63,12 @@ def _time(record: Request | Result | Event) -> float:
     return record.time or inf
 
 
-def _unique_requests(requests: list[Request]) -> list[Request]:
-    ids = set(map(_id, requests))
-    if len(ids) == len(requests) and ids.isdisjoint(map(_request_id, requests)):
-        return requests
-    # A format that logs only the request id joins the copy that has a message id too.
-    message_ids = {
-        (one.request_id, one.usage.context): one.id
-        for one in requests
-        if one.request_id != one.id and one.request_id in ids
-    }
-    copies: dict[str, list[Request]] = {}
-    for one in requests:
-        id = one.id
-        if id == one.request_id:
-            id = message_ids.get((id, one.usage.context), id)
-        copies.setdefault(id, []).append(one)
-    own_starts = _own_starts(copies.values())
+def _unique(copies: list[list[Request]]) -> list[Request]:
+    own_starts = _own_starts(copies)
     renames: dict[tuple[str, str], str] = {}
     unique = [
         same[0] if len(same) == 1 else _combined(same, own_starts, renames)
-        for same in copies.values()
+        for same in copies
     ]
     return [_renamed(one, renames) for one in unique] if renames else unique
 
@@ -87,12 +86,6 @@ def _own_starts(copies: Iterable[list[Request]]) -> dict[str, float]:
     return starts
 
 
-def _standing(copy: Request) -> tuple[bool, ...]:
-    """Lowest for the copy that knows best where the request belongs."""
-    is_bare = copy.id == copy.request_id
-    return copy.kind == Kind.LOOSE, is_bare, copy.setup.headless, bool(copy.agent)
-
-
 def _combined(
     copies: list[Request],
     own_starts: dict[str, float],
@@ -100,7 +93,7 @@ def _combined(
 ) -> Request:
     credited = min(
         copies,
-        key=lambda c: (_standing(c), _time(c), own_starts.get(c.session, 0), c.session),
+        key=lambda c: (standing(c), _time(c), own_starts.get(c.session, 0), c.session),
     )
     fullest = max(
         copies,
@@ -108,6 +101,7 @@ def _combined(
             c.usage.output,
             State.WORST_FIRST.index(c.state),
             c.usage.write_5m + c.usage.write_1h,
+            c.usage.cached,
             c.usage,
         ),
     )
@@ -121,7 +115,7 @@ def _combined(
             usage = usage._replace(web_searches=logged.web_searches)
         setup = _filled(setup, copy.setup, is_beside=copy.agent == credited.agent)
     for copy in beside:
-        if copy.setup.headless and _standing(copy)[:3] != _standing(credited)[:3]:
+        if copy.setup.headless and standing(copy)[:3] != standing(credited)[:3]:
             # Each format has its own names for a turn and a subagent.
             for theirs, ours in (
                 (copy.turn, credited.turn),
@@ -132,7 +126,7 @@ def _combined(
     return credited._replace(
         usage=usage,
         setup=setup,
-        state=fullest.state,
+        state=_state(fullest, copies),
         prompt_size=max(copy.prompt_size for copy in copies),
         turn=credited.turn or ("" if credited.agent else max(c.turn for c in beside)),
         request_id=credited.request_id or max(map(_request_id, copies)),
@@ -145,6 +139,15 @@ def _combined(
             key=lambda tools: (len(tools), sum(size for _, _, size in tools)),
         ),
     )
+
+
+def _state(fullest: Request, copies: list[Request]) -> str:
+    """A transcript's placeholder does not make up for a run's missing result."""
+    printed = {
+        copy.state for copy in copies if copy.setup.headless or copy.state == State.CUT
+    }
+    is_cut = fullest.state == State.PARTIAL and printed == {State.CUT}
+    return State.CUT if is_cut else fullest.state
 
 
 def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
@@ -197,7 +200,12 @@ def _unique_events(events: list[Event], requests: list[Request]) -> list[Event]:
         owners = {request.id: request.session for request in requests}
         worst_first = sorted(
             events,
-            key=lambda e: (owners.get(e.after) != e.session, _time(e), e.session),
+            key=lambda e: (
+                e.kind == Happening.OPENED,
+                owners.get(e.after) != e.session,
+                _time(e),
+                e.session,
+            ),
             reverse=True,
         )
         events = list({event.id: event for event in worst_first}.values())

@@ -7,6 +7,8 @@ from token_audit.logs.merge import unique_results
 from token_audit.model.records import ModelTotal, Result
 from token_audit.model.usage import NO_USAGE, Usage, total
 
+_ByTotals = dict[tuple[str, tuple[int, ...]], list[Result]]  # by model and counts
+
 
 class Increment(NamedTuple):
     order: int  # among its session's results
@@ -16,11 +18,12 @@ class Increment(NamedTuple):
 
 def increments_of(results: list[Result]) -> dict[str, Increment]:
     sessions: dict[str, list[Result]] = {}
-    by_totals: dict[tuple[int, ...], list[Result]] = {}
+    by_totals: _ByTotals = {}
     for result in unique_results(results):
         sessions.setdefault(result.session, []).append(result)
         if result.running and result.totals and any(result.usage):
-            by_totals.setdefault(_sum(result)[:4], []).append(result)
+            for model, usage, _ in result.totals:
+                by_totals.setdefault((model, usage[:4]), []).append(result)
     increments = {}
     for own in sessions.values():
         previous: Result | None = None
@@ -55,12 +58,17 @@ def _continues(result: Result, previous: Result, spent: Usage) -> bool:
 
 
 def _branched_from(
-    result: Result, by_totals: dict[tuple[int, ...], list[Result]], is_first: bool
+    result: Result, by_totals: _ByTotals, is_first: bool
 ) -> Result | None:
-    """A fork starts from totals that some other result states to the token."""
+    """A fork's main model starts from totals that another result states exactly."""
     if not any(result.usage):
         return None
-    for other in by_totals.get(_sum(result).less(result.usage)[:4], ()):
+    starts = (
+        (model, usage.less(result.usage)[:4])
+        for model, usage, _ in result.totals
+        if usage.covers(result.usage)
+    )
+    for other in (other for start in starts for other in by_totals.get(start, ())):
         may_be_parent = is_first or other.session == result.session
         if may_be_parent and other is not result and not _has_fallen(result, other):
             return other

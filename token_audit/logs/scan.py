@@ -165,7 +165,13 @@ class Scanner:
     def scan(self) -> Scan:
         requests, results, events = self._sheet.records()
         every = (*requests, *results, *events)
-        links = map(link_of, {*map(_id, every), *map(_session, every)})
+        ids = {*map(_id, every), *map(_session, every)}
+        ids.update([id.partition("#")[0] for id in ids if "#" in id])
+        # Anthropic's request ids only join copies within a session.
+        ids.update(
+            [r.request_id for r in requests if r.request_id[:4] not in ("", "req_")]
+        )
+        links = map(link_of, ids)
         return self._found._replace(
             packed=pack(requests, events),
             links=array("I", links).tobytes(),

@@ -13,7 +13,7 @@ from token_audit.model.records import (
 from token_audit.model.usage import NO_USAGE, Usage, total
 
 _FORKS_KEEP_TOTALS_FROM = (2, 1, 277)
-_FAR_ABOVE = 1.25
+_FAR_ABOVE, _SIDE_CALLS = 1.25, 2000  # in cache writes or reads
 
 ByModel = dict[str, Usage]
 
@@ -44,7 +44,7 @@ def _drop_inherited_totals(bill: Bill) -> None:
         and bill.result.all_logged
         and version_order(bill.result.setup.version) >= _FORKS_KEEP_TOTALS_FROM
         and bill.rows
-        and stated.cached > _FAR_ABOVE * bill.usage.cached > 0
+        and any(stated[k] > _FAR_ABOVE * bill.usage[k] + _SIDE_CALLS for k in (1, 2))
     ):
         bill.added, bill.has_totals, bill.inherited = (), False, True
 

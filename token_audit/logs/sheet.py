@@ -123,6 +123,7 @@ class Chain:
         self.files = FilesRead()
         self.clock = Clock()
         self.turn = self.last = ""
+        self._runs, self._open_runs = 0, list[str]()
         self.prompted = self.resumed = False
         self.asked: int | None = None  # when the next request's input was complete
 
@@ -159,6 +160,19 @@ class Chain:
             self.files.clear()
         self.sheet.events.setdefault(event.id, (event, self.clock.at(event.time)))
 
+    def open_run(self, id: str, time: int | None) -> None:
+        """Until `close_run`, a turn is under way whose counts may never be logged."""
+        self._runs += 1
+        id = digest(self.session, id or (self.sheet.place, self._runs))
+        self.record(self.event(id, Happening.OPENED, time))
+        self._open_runs.append(id)
+
+    def close_run(self) -> None:
+        # Kept, not dropped: an export may hold the run from while it was open.
+        while self._open_runs:
+            event, moment = self.sheet.events[id := self._open_runs.pop()]
+            self.sheet.events[id] = event._replace(kind=Happening.CLOSED), moment
+
     def limit_hit(self, time: int | None) -> None:
         """Retries with no request between them are one hit."""
         episode = digest("limit", self.last or self.session)
@@ -175,8 +189,8 @@ class Sheet:
         self.calls: dict[str, Call] = {}
         self.agent_types: dict[str, str] = {}
         self._chains: dict[tuple[str, str, str], Chain] = {}
-        self._trail = digest(origin)
-        self._nameless_session = f"log-{self._trail[:8]}"
+        self.place, self._trail = digest(origin), ""
+        self._nameless_session = f"log-{self.place[:8]}"
         self._repeats: Counter[str] = Counter()
 
     def chain(self, format: str, session: str, agent: str = "") -> Chain:
@@ -193,7 +207,7 @@ class Sheet:
         chain.kind = Kind.LOOSE
         return chain
 
-    def identify(self, id: str, scope: str, usage: Usage, time: int | None) -> str:
+    def identify(self, id: str, scope: object, usage: Usage, time: int | None) -> str:
         """An id under which a request's copies meet, and no other request."""
         if len(id) >= _UNIQUE_ID_LENGTH:
             return id
@@ -206,7 +220,7 @@ class Sheet:
         if time is None:
             # Nothing tells it from a like record elsewhere, so its file must.
             self._trail = digest(self._trail, content)
-            return self._trail
+            return f"{self._trail}#{self.place}"
         key = digest(time, content)
         self._repeats[key] += 1
         return digest(key, self._repeats[key])

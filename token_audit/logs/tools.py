@@ -24,14 +24,26 @@ _RANGE_KEYS = ("offset", "limit", "pages", "start_line", "end_line")
 def _read_only_command() -> re.Pattern[str]:
     program = (
         r"(?:cat|head|tail|ls|grep|rg|wc|pwd|cd|tree|stat|file|which|diff|nl|cut|jq"
-        r"|sed -n|find|git (?:status|log|diff|show|blame|grep|ls-files))(?![\w-])"
+        r"|sed -n(?!.* -i)|find"
+        r"|git (?:status|log|diff|show|blame|grep|ls-files))(?![\w-])"
     )
     argument = (
-        r"""(?:[^|&;<>`$'"\n-]+|-(?!delete|exec)|'[^']*'|"[^"`$]*"|\$(?!\()"""
+        r"""(?:[^|&;<>`$'"\n-]+|-(?!delete|exec|output)|'[^']*'|"[^"`$]*"|\$(?!\()"""
         r"|>&[12]|> ?/dev/null)"
     )
     step = rf"\s*{program}{argument}*+"
     return re.compile(rf"{step}(?:(?:\|\|?|&&|;|\n){step})*+\s*")
+
+
+@cache
+def _may_edit() -> re.Pattern[str]:
+    """Commands that can change a file without naming it."""
+    return re.compile(
+        r"sed .*-i|perl .*-\w*i|fmt\b|format\b|--fix|--write"
+        r"|\b(?:black|patch|mv|cp|rsync)\b"
+        r"|git (?:checkout|switch|stash|reset|restore|pull"
+        r"|merge|rebase|apply|cherry|revert)"
+    )
 
 
 class FilesRead:
@@ -77,6 +89,8 @@ class FilesRead:
             return Effect.OTHER
         if _read_only_command().fullmatch(command):
             return Effect.READ
+        if self._ranges and _may_edit().search(command):
+            self.clear()
         for path in [p for p in self._ranges if p[p.rfind("/") + 1 :] in command]:
             self.forget(path)
         return Effect.OTHER

@@ -47,7 +47,10 @@ def _why_no_usage(one: Scanned) -> str:
             f"a line should be like {SIMPLEST_LINE}"
         )
     if any(event.kind == Happening.UNCOUNTED for event in unpack(scan.packed)[1]):
-        return f"{shown}: its result has no token counts; use the run's own output file"
+        return (
+            f"{shown}: it has no token counts; use the run's "
+            "own output, or a stream with usage"
+        )
     what = "no usage in it" if scan.known else "no records in it"
     return f"{shown}: {what}; try the output of `claude -p --output-format json`"
 
@@ -55,6 +58,11 @@ def _why_no_usage(one: Scanned) -> str:
 def _unread(one: Scanned) -> str:
     line = f":{one.scan.unread_line}" if one.scan.unread_line else ""
     return f"{one.file.shown}{line}: {one.scan.unread_cause}"
+
+
+def _is_blank(one: Scanned) -> bool:
+    scan = one.scan
+    return not (scan.known or scan.keys_seen or scan.unread_cause or one.file.is_loop)
 
 
 def reading_notes(log: Log) -> list[Note]:
@@ -76,6 +84,14 @@ def reading_notes(log: Log) -> list[Note]:
         notes.append(
             Note("foreign", f"{text}, first {file.shown} (keys: {scan.keys_seen}).")
         )
+    # A run with `--output-format json` prints nothing until it ends.
+    blank = [one.file.shown for one in log.files if _is_blank(one)]
+    if blank and any(one.scan.results for one in log.files):
+        text = (
+            f"{counted(len(blank), 'file')} with no "
+            "whole record, as a killed run leaves"
+        )
+        notes.append(Note(UNREAD, f"Skipped {text}: {listed(blank)}."))
     if loops := [one.file.shown for one in log.files if one.file.is_loop]:
         text = f"Did not follow {counted(len(loops), 'link')} to a folder above it"
         notes.append(Note("loop", f"{text}: {listed(loops)}."))

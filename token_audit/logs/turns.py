@@ -1,5 +1,7 @@
 """Form one session's requests into turns."""
 
+from bisect import bisect_left
+
 from token_audit.logs.claims import Bill
 from token_audit.logs.running import Increment
 from token_audit.logs.settle import settle
@@ -36,8 +38,8 @@ def form_session(records: Records, increments: dict[str, Increment]) -> Session:
             Turn(number, rows)
             for number, rows in enumerate(turns, 0 if is_unprompted else 1)
         ],
-        [event for event in events if not _is_moot(event, records)],
-        [_placed(event, turns) for event in events if event.kind in _BREAKS],
+        _still_true(events, requests),
+        _breaks(events, turns),
         inherited,
     )
 
@@ -79,25 +81,31 @@ def _project(turns: list[list[Request]]) -> str:
     return project
 
 
-def _is_moot(event: Event, records: Records) -> bool:
-    """Whether usage that an event says is missing was logged after all."""
-    if event.kind == Happening.OPENED:
-        return bool(records.requests or records.results)
-    if event.kind == Happening.UNCOUNTED and event.after:
-        return any(result.after == event.after for result in records.results)
-    return False
-
-
-def _placed(event: Event, turns: list[list[Request]]) -> Break:
-    chain = [
-        row
-        for rows in turns
-        for row in rows
-        if row.agent == event.agent and row.kind in (Kind.REQUEST, Kind.TURN)
+def _still_true(events: list[Event], requests: list[Request]) -> list[Event]:
+    """Leave out those that tell of missing usage that was logged after all."""
+    events = [event for event in events if event.kind != Happening.CLOSED]
+    if not any(event.kind == Happening.UNCOUNTED for event in events):
+        return events
+    counted = {one.id.partition("#")[0] for one in requests if one.kind == Kind.LOOSE}
+    return [
+        e for e in events if e.kind != Happening.UNCOUNTED or e.after not in counted
     ]
-    ids = [row.id for row in chain]
-    if event.after in ids:
-        following = chain[ids.index(event.after) + 1 :]
-    else:
-        following = [row for row in chain if (row.time or 0) >= (event.time or 0)]
-    return Break(event, following[0].id if following else "")
+
+
+def _breaks(events: list[Event], turns: list[list[Request]]) -> list[Break]:
+    wanted = [event for event in events if event.kind in _BREAKS]
+    chains: dict[str, list[Request]] = {event.agent: [] for event in wanted}
+    places: dict[tuple[str, str], int] = {}
+    for rows in turns if wanted else ():
+        for row in rows:
+            if row.agent in chains and row.kind in (Kind.REQUEST, Kind.TURN):
+                chains[row.agent].append(row)
+                places[row.agent, row.id] = len(chains[row.agent])
+    breaks = []
+    for event in wanted:
+        chain = chains[event.agent]
+        place = places.get((event.agent, event.after))
+        if place is None:
+            place = bisect_left(chain, event.time or 0, key=lambda row: row.time or 0)
+        breaks.append(Break(event, chain[place].id if place < len(chain) else ""))
+    return breaks

@@ -46,7 +46,8 @@ class Happening:
     CLEARING: Final = "clearing"  # old tool results were dropped, with no summary
     LIMIT: Final = "limit"  # a usage limit was hit
     UNCOUNTED: Final = "uncounted"  # a run ended without token counts
-    OPENED: Final = "opened"  # a run began; it matters if nothing follows
+    OPENED: Final = "opened"  # a turn began, and no count has followed
+    CLOSED: Final = "closed"  # one has
 
 
 # Name, effect and result size in characters. A plain tuple, as there are very many.

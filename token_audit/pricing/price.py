@@ -219,11 +219,11 @@ _COUNTS = {
     for kind, field, words in (
         ("input", "input", "input"),
         ("write_5m", "cache_creation", "cache_creation"),
-        ("write_1h", "write_1h", "long-lived cache_creation"),
+        ("write_1h", "write_1h", "cache_write_1h"),
         ("read", "cache_read", "cache_read"),
         ("output", "output", "output"),
-        ("web_search", "web_searches", "web search"),
-        ("file_search", "file_searches", "file search"),
+        ("web_search", "web_searches", "web_search"),
+        ("file_search", "file_searches", "file_search"),
     )
 }
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 from token_audit.model.names import ModelId, parse_model
 
 CHECKED_THROUGH = "2026-12-21"
+_CLAUDE_SEARCH_FEE = "0.01"  # the same for every model
 _FILE = os.path.join(os.path.dirname(__file__), "rates.csv")
 # What a user's row takes from ours unless it gives its own: all but token prices.
 _INHERITED = (
@@ -103,6 +104,8 @@ class RateTable:
 def _overlay(theirs: Rate, ours: Rate | None) -> Rate:
     inherited = {column: ours.text(column) for column in _INHERITED} if ours else {}
     id = parse_model(theirs.model)
+    if not ours and id.name.startswith("claude-"):
+        inherited["web_search"] = _CLAUDE_SEARCH_FEE
     # Such a price already holds its surcharge or discount.
     if id.region in ("regional", "government"):
         inherited |= {"regional_multiplier": "1", "government_multiplier": "1"}

@@ -26,6 +26,9 @@ def _stack(row: Row, scale: int, cells: int, screen: Screen) -> str:
     """Rounding the running sum keeps equal windows equally long."""
     sizes = (int(row[part] or 0) for part in PARTS)
     ends = [round(cells * end / scale) for end in accumulate(sizes)]
+    for index, part in enumerate(PARTS[:2]):  # a thin part still shows
+        if row[part] and ends[index] == [0, *ends][index] < ends[index + 1] - 1:
+            ends[index] += 1
     starts = [0, *ends]
     marks = _patterns(screen)
     return "".join(marks[i] * (end - starts[i]) for i, end in enumerate(ends))

@@ -103,7 +103,7 @@ def _conclusions(context: Context) -> list[Block]:
         said[0] += f". {counted(context.compactions, 'compaction')} {price}."
     if any(row["trigger"] not in (None, AUTO) for row in context.rows):
         said.append("Only the headroom of automatic compactions lowers the efficiency.")
-    if any(row["window"] != context.window.tokens for row in context.rows):
+    if any(int(row["window"] or 0) > context.window.tokens for row in context.rows):
         said.append("A segment that outgrew the window is shown at its own size.")
     if context.replay:
         said.append(_replay(context.replay))
@@ -167,6 +167,6 @@ def _list(contexts: list[Context], zone: tzinfo | None) -> Page:
         closing.insert(0, "~ marks an estimate: the summary call was not logged.")
     return [
         [Prose(heading, "strong")],
-        [Grid(header, rows, "rlrrrrr", spare=(2, 3))],
+        [Grid(header, rows, "rlrrrrr", spare=(3, 2))],
         [Prose(text) for text in closing],
     ]

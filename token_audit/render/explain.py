@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from token_audit.analysis.explain import EXPLAIN_COLUMNS, Explanation
+from token_audit.analysis.findings.caching import NEAR_MISS
 from token_audit.analysis.table import Row, Table
 from token_audit.model.notes import counted
 from token_audit.render.comparison import cost_of
@@ -39,12 +40,8 @@ def _matters(row: Row) -> bool:
 
 def _page(explanation: Explanation) -> Page:
     rows, tally, notes = explanation
-    kept = [
-        row
-        for row in rows
-        if str(row["cause"]).startswith("keep_") and row["finding"] == "ttl"
-    ]
-    levers = [row for row in rows if row not in kept]
+    verdicts = [r for r in rows if r["finding"] == "ttl" and r["cause"] != NEAR_MISS]
+    levers = [row for row in rows if row not in verdicts or row["cost_usd"]]
     large = [row for row in levers if _matters(row)]
     small = [row for row in levers if not _matters(row)]
     spent = f"{cost_of(tally, tally.cost)} in {counted(tally.turns, 'turn')}"
@@ -59,7 +56,11 @@ def _page(explanation: Explanation) -> Page:
         )
         if some
     ]
-    rest += [Prose(str(row["advice"]), hang=2) for row in kept]
+    rest += [
+        Prose(str(row["advice"]), hang=2)
+        for row in verdicts
+        if row not in large[:_MOST_SHOWN]
+    ]
     ranking: list[Block] = [_ranking(large[:_MOST_SHOWN])] if large else []
     return [[heading], ranking, rest, footnotes(notes, LIST_PRICES)]
 

@@ -7,7 +7,8 @@ from token_audit.analysis.table import scaled
 
 _REBUILD = {
     "idle": (
-        "The cache expired in a pause. Compact or clear before a long break, not after."
+        "The cache expired in a pause or a slow tool. Compact before a long break, "
+        "not after; run long jobs in the background."
     ),
     "model_changed": (
         "Each model has its own cache. Choose one at the start of a session."
@@ -74,7 +75,7 @@ def advice_for(
         worth = (
             "" if amount is None else f" Each 1,000 tokens cut saves {_money(amount)}."
         )
-        return f"Trim {what}.{worth}"
+        return f"Trim {what}; a long first prompt counts too.{worth}"
     if finding == "compaction":
         floor = "At least this: their output was not logged in full. " if detail else ""
         return f"{floor}Compact between tasks; start afresh between unrelated ones."
@@ -84,17 +85,22 @@ def advice_for(
 def _ttl(cause: str, amount: Fraction | None, is_claude_code: bool) -> str:
     if cause == NEAR_MISS:
         return (
-            "These came under a minute after the cache expired. Wake a little sooner."
+            "These came under a minute after the cache expired. "
+            "Wake sooner, or shorten the wait."
         )
     action, lifetime, *subagents = cause.split("_")
     names = {"5m": "5-minute", "1h": "1-hour"}
-    chosen, other = names.pop(lifetime), names.popitem()[1]
     whose = " for subagents" if subagents else ""
+    more = "more" if amount is None else f"{_money(amount)} more"
+    if lifetime == "both":
+        return (
+            f"Keep the mix of cache lifetimes{whose}: either alone would cost {more}."
+        )
+    chosen, other = names.pop(lifetime), names.popitem()[1]
     if action == "keep":
-        more = "more" if amount is None else f"{_money(amount)} more"
         return f"Keep the {chosen} cache{whose}: the {other} one would cost {more}."
     setting = "subagentPromptCacheTtl" if subagents else "promptCacheTtl"
     how = (
         f"set {setting} to {lifetime} (2.1.242 on)" if is_claude_code else "set its ttl"
     )
-    return f"The {chosen} cache would be cheaper{whose}: {how}."
+    return f"Use the {chosen} cache{whose}: {how}. The {other} one costs {more}."

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.findings.hit import ESTIMATE, MEASURED, Hit, View
-from token_audit.analysis.priced import Line
 from token_audit.analysis.rebuilds import FIVE_MINUTES, ONE_HOUR
 from token_audit.pricing.price import ANTHROPIC
 
 NEAR_MISS = "near_miss"
+SUBAGENTS = "_subagents"
 _A_MINUTE = 60_000
 
 
@@ -22,51 +22,50 @@ def rebuild(view: View) -> Iterator[Hit]:
 
 
 def ttl(view: View) -> Iterator[Hit]:
-    """What the other lifetime would have saved; below zero if it costs more."""
+    """`cost` is what 1 hour throughout would save, and `detail` 5 minutes."""
     for chain in view.chains:
         first = chain.lines[0]
-        if first.price.provider == ANTHROPIC and first.request.time:
+        if (
+            first.price.provider == ANTHROPIC
+            and first.price.rate
+            and first.request.time
+        ):
             yield from _replay(chain)
 
 
-class _Switch:
-    """What the other lifetime would change for the requests that had this one."""
-
-    def __init__(self, line: Line) -> None:
-        self.gaps = self.tokens = self.saving = self.most = 0
-        self.worst = line
-
-    def gap(self, line: Line, tokens: int, saving: int) -> None:
-        self.gaps += 1
-        self.tokens += tokens
-        self.saving += saving
-        if abs(saving) > self.most:
-            self.most, self.worst = abs(saving), line
-
-
 def _replay(chain: Chain) -> Iterator[Hit]:
-    switches: dict[str, _Switch] = {}
-    lifetime, began = "", 0
+    writes = tokens = saved_by_1h = saved_by_5m = began = 0
+    is_1h, dearest, worst = False, 0, None
     for line in chain.lines:
         request, _, price, rebuild, shown = line
         _, written, read, _, _, long_lived, _, _ = request.usage
         begins = request.started or request.time or began
-        if shown and lifetime and FIVE_MINUTES < begins - began <= ONE_HOUR:
-            switch = switches.setdefault(lifetime, _Switch(line))
-            if lifetime == "1h":
-                switch.gap(line, read, -read * (price.write_5m - price.read))
-            elif rebuild and rebuild.cause == "idle":
-                tokens = rebuild.tokens
-                switch.gap(line, tokens, tokens * (price.write_1h - price.read))
+        if shown and FIVE_MINUTES < begins - began <= ONE_HOUR:
+            if is_1h:
+                saved_by_5m -= read * (price.write_5m - price.read)
+            elif rebuild and rebuild.late_by is not None:
+                saved_by_1h += rebuild.tokens * (price.write_1h - price.read)
         began = begins
         if written:
-            lifetime = "1h" if long_lived else "5m"
+            is_1h = bool(long_lived)
             if shown:
-                switch = switches.get(lifetime) or switches.setdefault(
-                    lifetime, _Switch(line)
-                )
                 premium = price.write_1h - price.write_5m
-                switch.saving += premium * (long_lived or -written)
-    for held_for, own in switches.items():
-        cause = held_for + ("_subagents" if chain.agent else "")
-        yield Hit("ttl", cause, ESTIMATE, own.gaps, own.tokens, own.saving, own.worst)
+                saved_by_5m += premium * long_lived
+                saved_by_1h -= premium * (written - long_lived)
+                writes, tokens = writes + 1, tokens + written
+                if written > dearest:
+                    dearest, worst = written, line
+    if worst:
+        whose = SUBAGENTS if chain.agent else ""
+        yield Hit(
+            "ttl", whose, ESTIMATE, writes, tokens, saved_by_1h, worst, saved_by_5m
+        )
+
+
+def ttl_verdict(whose: str, saved_by_1h: int, saved_by_5m: int) -> tuple[str, int, int]:
+    """The cause, what a switch would save, and how much dearer the other choice is."""
+    lifetime = "1h" if saved_by_1h > saved_by_5m else "5m"
+    saving, margin = max(saved_by_1h, saved_by_5m), abs(saved_by_1h - saved_by_5m)
+    if saving < 0:
+        return f"keep_both{whose}", 0, -saving
+    return f"{'use' if saving else 'keep'}_{lifetime}{whose}", saving, margin

@@ -68,6 +68,10 @@ def _size_results(stretch: list[Line], sums: dict[str, _Results]) -> None:
     for taker, caller in pairwise(reversed(stretch)):
         request, turn, price, _, shown = taker
         usage, tools = request.usage, caller.request.tools
+        had = caller.request.usage
+        if 10 * (usage[0] + usage[1] + usage[2]) < 9 * (had[0] + had[1] + had[2]):
+            carried = 0  # a rewind: what came before may be gone from here on
+            continue
         per_token = carried
         if shown:
             per_token += price.per_new_token(usage) if tools else 0

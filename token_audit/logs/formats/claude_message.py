@@ -64,8 +64,13 @@ def read_message(
     if not any(usage):
         return None
     passes = _extra_passes(logged) if logged.get("iterations") else []
-    scope = "" if request_id or chain.kind == Kind.LOOSE else chain.session
-    id = chain.sheet.identify(name(message.get("id")) or request_id, scope, usage, time)
+    given, sheet = name(message.get("id")) or request_id, chain.sheet
+    if request_id and not setup.headless:  # a stream's events lack the request id
+        id = sheet.identify(given, request_id, NO_USAGE, time)
+    else:
+        id = sheet.identify(
+            given, "" if chain.kind == Kind.LOOSE else chain.session, usage, time
+        )
     draft = chain.request(id, setup, time)
     draft.request_id = draft.request_id or request_id
     if draft.offer(usage, state):

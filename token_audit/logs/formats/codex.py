@@ -1,6 +1,7 @@
 """Codex CLI rollouts."""
 
 import json
+from collections import deque
 from contextlib import suppress
 
 from token_audit.logs.fields import (
@@ -37,7 +38,7 @@ class CodexReader(Reader):
         self._totals: dict[str, Usage] = {}
         self._calls: list[Call] = []
         self._answered: int | None = None
-        self._unpaired: tuple[str, Draft] | None = None
+        self._unpaired: deque[tuple[str, Draft]] = deque(maxlen=4)
         self._turn_is_new = False
 
     def accepts(self, record: Record) -> bool:
@@ -77,7 +78,8 @@ class CodexReader(Reader):
                 self._root = parent or id
             return
         self._thread, self._root, self._ancestors = id, parent or id, {parent} - {""}
-        self._turn_id, self._unpaired = "", None
+        self._turn_id = ""
+        self._unpaired.clear()
         session = name(first(meta, "session_id") or spawn.get("parent_thread_id"))
         is_subagent = "subagent" in source and session not in ("", id)
         role = first(spawn, "agent_role", "agent_type") or source.get("subagent")
@@ -101,6 +103,7 @@ class CodexReader(Reader):
         elif kind == "task_started":
             self._turn_id, self._turn_is_new = name(event.get("turn_id")), True
             self._state_window(event)
+            self._unpaired.clear()
             self._chain.prompt(time)
         elif kind == "user_message" and not self._turn_is_new:
             self._chain.prompt(time)
@@ -150,15 +153,16 @@ class CodexReader(Reader):
         if not any(usage):
             return
         # A fork's replay has new times, but the turn's id and the totals of its parent.
+        counts = (running[:4], usage[:4])
+        by_root = digest(self._root or self._chain.session, counts)
         is_unique = len(self._turn_id) >= _UNIQUE_TURN_ID
-        mark = digest(
-            self._turn_id if is_unique else self._root, running[:4], usage[:4]
-        )
+        mark = digest(self._turn_id, counts) if is_unique else by_root
         if draft := self._pair("count", usage):
             draft.request_id = mark
         else:
             draft = self._request(mark, usage, time)
-            draft.request_id, self._unpaired = mark, ("count", draft)
+            draft.request_id = by_root  # for a replay that lacks the turn's start
+            self._unpaired.append(("count", draft))
 
     def _usage_record(self, payload: Record, time: int | None) -> None:
         usage = openai_usage(part(payload, "usage"))
@@ -168,15 +172,17 @@ class CodexReader(Reader):
         if draft := self._pair("record", usage):
             if self._chain.last == draft.id:
                 self._chain.last = id
+            draft.request_id = draft.id  # the mark under which a replay has it
             draft.id, self._chain.drafts[id] = id, draft
         else:
-            self._unpaired = ("record", self._request(id, usage, time))
+            self._unpaired.append(("record", self._request(id, usage, time)))
 
     def _pair(self, row: str, usage: Usage) -> Draft | None:
-        """The request, if the other kind of row has just logged it."""
-        waiting, self._unpaired = self._unpaired, None
-        if waiting and waiting[0] != row and waiting[1].usage[:4] == usage[:4]:
-            return waiting[1]
+        """The request, if the other kind of row has lately logged it."""
+        for waiting in reversed(self._unpaired):
+            if waiting[0] != row and waiting[1].usage[:4] == usage[:4]:
+                self._unpaired.remove(waiting)
+                return waiting[1]
         return None
 
     def _request(self, id: str, usage: Usage, time: int | None) -> Draft:

@@ -4,7 +4,7 @@ from token_audit.logs.fields import Record, digest, instant, name, part
 from token_audit.logs.formats.codex import SOURCE
 from token_audit.logs.formats.openai import openai_usage
 from token_audit.logs.sheet import Reader, Sheet
-from token_audit.model.records import Happening, ModelTotal, Result, Setup
+from token_audit.model.records import ModelTotal, Result, Setup
 from token_audit.model.usage import NO_USAGE
 
 
@@ -23,14 +23,11 @@ class CodexExecReader(Reader):
             self._chain = self.sheet.chain("codex exec", name(record.get("thread_id")))
         chain = self._chain
         last = self._last_results.get(chain.session, "")
-        unfinished = digest("unfinished", chain.session, last)
         if kind == "turn.started":
-            # A turn that fails or is killed has no counts, unless a later total has.
-            missing = Happening.UNCOUNTED if last else Happening.OPENED
-            chain.record(chain.event(unfinished, missing, time)._replace(after=last))
+            chain.open_run("", time)
         elif kind == "turn.completed":
             running = openai_usage(part(record, "usage"))
-            self.sheet.events.pop(unfinished, None)
+            chain.close_run()  # its total also holds any turn that failed before it
             result = Result(
                 digest(chain.session, running),
                 chain.session,

@@ -46,7 +46,9 @@ class GeminiApiReader(Reader):
         traffic = name(first(logged, "serviceTier", "trafficType")).lower()
         tier = "fast" if "priority" in traffic else "flex" * ("flex" in traffic)
         given = name(first(record, "responseId", "response_id"))
-        id = self.sheet.identify(given, session, usage, time)
+        id = self.sheet.identify(
+            given, session, Usage(usage.context) if given else usage, time
+        )
         draft = self.sheet.loose_chain(session).request(
             id, setup._replace(tier=tier), time
         )

@@ -3,7 +3,6 @@
 from token_audit.logs.fields import (
     Record,
     count,
-    digest,
     instant,
     model_name,
     name,
@@ -12,7 +11,7 @@ from token_audit.logs.fields import (
 )
 from token_audit.logs.formats.gemini import gemini_usage
 from token_audit.logs.sheet import Reader, Sheet
-from token_audit.model.records import Happening, ModelTotal, Result, Setup
+from token_audit.model.records import ModelTotal, Result, Setup
 from token_audit.model.usage import Usage, total
 
 _SOURCE = "gemini-cli"
@@ -92,8 +91,9 @@ class GeminiRunReader(Reader):
         time = instant(record.get("timestamp"))
         if record.get("type") == "init":
             self._model = model_name(record.get("model"))
-            chain.record(chain.event(digest(chain.session), Happening.OPENED, time))
+            chain.open_run("", time)
             return
+        chain.close_run()
         stats = part(record, "stats")
         by_model = part(stats, "models") or {self._model: stats}
         totals = tuple(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from token_audit.logs.fields import (
     Record,
+    digest,
     first,
     instant,
     last_folder,
@@ -14,7 +15,7 @@ from token_audit.model.records import Setup
 
 _SESSION_KEYS = ("session", "session_id", "sessionId", "conversation_id")
 _MODEL_KEYS = ("model", "model_id", "modelId", "modelVersion", "model_version")
-_TIME_KEYS = (
+TIME_KEYS = (
     *("time", "timestamp", "ts", "start", "created", "created_at"),
     *("createTime", "create_time", "datetime", "date"),
 )
@@ -34,6 +35,9 @@ def labels_of(record: Record, source: str) -> Labels:
         branch=name(record.get("branch")),
         version=name(record.get("version")),
     )
-    times = (instant(record[key]) for key in _TIME_KEYS if key in record)
+    times = (instant(record[key]) for key in TIME_KEYS if key in record)
     time = next(filter(None, times), None)
-    return Labels(name(first(record, *_SESSION_KEYS)), time, setup)
+    session = name(first(record, *_SESSION_KEYS))
+    if session[:1] in ("/", "~") or "\\" in session:  # a path is not kept
+        session = f"{last_folder(session)}-{digest(session)[:8]}"
+    return Labels(session, time, setup)

@@ -1,8 +1,9 @@
 """OpenAI's Chat Completions and Responses, whole, streamed or from a batch."""
 
-from token_audit.logs.fields import Record, count, name, part, parts
+from token_audit.logs.fields import Record, count, digest, name, part, parts
 from token_audit.logs.formats.labels import labels_of
 from token_audit.logs.sheet import Reader
+from token_audit.model.records import Happening
 from token_audit.model.usage import Usage
 
 _OBJECTS = (
@@ -62,9 +63,17 @@ class OpenAiReader(Reader):
 
     def read(self, record: Record) -> None:
         body = _body(record)
-        if not (logged := part(body, "usage")):
-            return
         session, time, setup = labels_of({**record, **body}, "openai-api")
+        chain, given = self.sheet.loose_chain(session), name(body.get("id"))
+        if not (logged := part(body, "usage")):
+            if given and body.get("status") not in ("failed", "cancelled"):
+                # A stream has its counts at the end, if at all.
+                missing = chain.event(
+                    digest("no usage", given), Happening.UNCOUNTED, time
+                )
+                chain.record(missing._replace(after=given))
+            return
+        self.sheet.events.pop(digest("no usage", given), None)
         in_batch = "custom_id" in record and body is not record
         tier = "batch" if in_batch else openai_tier(body.get("service_tier"))
         usage = openai_usage(logged)
@@ -72,8 +81,7 @@ class OpenAiReader(Reader):
             web_searches=usage.web_searches or _web_searches(body),
             file_searches=len(_items(body, "file_search_call")),
         )
-        id = self.sheet.identify(name(body.get("id")), session, usage, time)
-        chain = self.sheet.loose_chain(session)
+        id = self.sheet.identify(given, (session, time), usage, time)
         chain.request(id, setup._replace(tier=tier), time).offer(usage)
 
 

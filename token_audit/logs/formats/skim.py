@@ -5,10 +5,11 @@ parsed in full. The text that is passed over is not checked to be valid JSON.
 """
 
 import re
+from contextlib import suppress
 from functools import cache
 
 from token_audit.logs.decode import parse_value
-from token_audit.logs.fields import instant
+from token_audit.logs.fields import BadRecordError, instant
 from token_audit.logs.formats.skim_response import ROW_START, ResponseSkimmer
 from token_audit.logs.formats.transcript import (
     BOOKKEEPING,
@@ -67,7 +68,7 @@ class Skimmer:
     def skim(self, line: bytes) -> bool:
         """Deal with a line, if that can be done without parsing all of it."""
         head = self._head(line)
-        if head is None:
+        if head is None or b"\0" in line:
             return False
         kind = head.lastgroup
         if kind == "response":
@@ -77,8 +78,18 @@ class Skimmer:
         if kind == "result":
             if self._reader.needs_whole_results:
                 return False
-            return not self._with_tools or self._tool_result(line, head)
-        return not self._with_tools or _RESUME_HOOK not in line
+            if self._with_tools and not self._tool_result(line, head):
+                self._parse(line)
+        elif self._with_tools and _RESUME_HOOK in line:
+            self._parse(line)
+        return True
+
+    def _parse(self, line: bytes) -> None:
+        """It holds no usage, so a fault in it is passed over, as without tools."""
+        with suppress(
+            ValueError, TypeError, AttributeError, RecursionError, BadRecordError
+        ):
+            self._reader.read(parse_value(line.decode("utf-8", "replace"))[0])
 
     def _tool_result(self, line: bytes, head: re.Match[bytes]) -> bool:
         """A tool's result is logged twice, and the second copy is most of the line."""

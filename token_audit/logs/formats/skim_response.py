@@ -122,7 +122,7 @@ class ResponseSkimmer:
         draft = row[4]
         # Where no prompt is logged, tool calls tell where a turn ends.
         if self._with_tools or not (draft.turn or draft.chain.agent):
-            return self._calls(draft, line[head.end() : 1 - row[3]])
+            self._calls(draft, line[head.end() : 1 - row[3]])
         return True
 
     def _new_row(
@@ -159,17 +159,15 @@ class ResponseSkimmer:
             draft.setup = setup
         return opening, line[middle : tail.end(2)], ending, len(line) - middle, draft
 
-    def _calls(self, draft: Draft, content: bytes) -> bool:
-        if b'"input"' in content:
-            try:
-                blocks, end = parse_value(text := content.decode("utf-8", "replace"))
-            except ValueError:
-                return False
-            if end < len(text):
-                return False
-            read_calls(draft, blocks)
-            self._reader.await_agents(draft, blocks)
-        return True
+    def _calls(self, draft: Draft, content: bytes) -> None:
+        if b'"input"' not in content:
+            return
+        try:
+            blocks, _ = parse_value(content.decode("utf-8", "replace"))
+        except (ValueError, RecursionError):
+            return  # its counts are whole, and must not depend on the depth
+        read_calls(draft, blocks)
+        self._reader.await_agents(draft, blocks)
 
     def _learn(self, key: tuple[Any, ...], line: bytes, counts: bytes) -> _Form | None:
         shape, envelope = key[0], key[1:]

@@ -37,6 +37,12 @@ _TYPES = (
     *("system", "assistant", "user", "stream_event", "rate_limit_event"),
     *("conversation_reset", "tool_progress", "tool_use_summary"),
 )
+# Without one of these keys, a row of that type is somebody's own.
+_BODIES = {
+    "assistant": ("message", "message_id"),
+    "user": ("message", "parent_tool_use_id"),
+    "system": ("subtype",),
+}
 _DELEGATING = (*SUBAGENT_TOOLS, "Skill", "Workflow")
 _RESULT_KEYS = ("total_cost_usd", "total_cost", "cost_usd", "modelUsage", "num_turns")
 
@@ -49,7 +55,8 @@ def _type_of(record: Record) -> str:
             is_ours = any(key in record for key in (*_RESULT_KEYS, "subtype"))
             return kind if is_ours else ""
         in_session = "session_id" in record or "parent_tool_use_id" in record
-        wraps = kind != "assistant" or "message" in record or "content" in record
+        body = _BODIES.get(kind, ("type",))
+        wraps = any(key in record for key in body)
         return kind if kind in _TYPES and in_session and wraps else ""
     if "subtype" in record:
         return "result" if "num_turns" in record else "system" * ("data" in record)
@@ -83,6 +90,7 @@ class StreamReader(Reader):
         super().__init__(sheet)
         self._runs: dict[str, Run] = {}
         self._session = ""
+        self._turns_ended: dict[str, list[str]] = {}
 
     def accepts(self, record: Record) -> bool:
         return bool(_type_of(record))
@@ -132,7 +140,7 @@ class StreamReader(Reader):
             )
             main.prompt(time)
             main.clock.new_turn()
-            main.record(main.event(digest(main.session), Happening.OPENED, time))
+            main.open_run(name(record.get("uuid")), time)
         elif subtype == "compact_boundary":
             run.all_logged = False
             chain, stated = self._chain(run, record), part(record, "compact_metadata")
@@ -169,16 +177,18 @@ class StreamReader(Reader):
         main, logged = run.main, part(record, "usage")
         usage, totals = claude_usage(logged), _model_totals(record)
         uuid = name(record.get("uuid"))
+        main.close_run()
         if any(usage) or totals:
+            turn = _end_turn(run, usage, totals)
             content = (main.session, usage, totals, size(record, "duration_ms"))
             setup = with_terms(run.setup, logged)
             result = Result(
-                self._result_id(uuid, content, time),
+                self._result_id(uuid, content, turn, time),
                 main.session,
                 usage,
                 setup._replace(model=setup.model or model_name(record.get("model"))),
                 totals,
-                turn=_end_turn(run, usage, totals),
+                turn=turn,
                 after=run.last_result,
                 calls=size(record, "num_turns"),
                 all_logged=run.all_logged,
@@ -188,18 +198,23 @@ class StreamReader(Reader):
         elif not logged and first(record, "total_cost_usd", "total_cost", "cost_usd"):
             id = uuid or self.sheet.new_id(time, main.session)
             main.record(main.event(id, Happening.UNCOUNTED, time))
+        elif name(record.get("subtype")).startswith("error"):
+            main.open_run(uuid and f"{uuid} crashed", time)  # its zeros say nothing
         main.prompt()
         main.clock.new_turn()
 
     def _result_id(
-        self, uuid: str, content: tuple[object, ...], time: int | None
+        self, uuid: str, content: tuple[object, ...], turn: str, time: int | None
     ) -> str:
-        if uuid:
-            return uuid if len(uuid) >= 20 else digest(uuid, content)
-        # With a session and a duration, equal results can only be copies.
-        if self._session and content[-1]:
-            return digest(content)
-        return self.sheet.new_id(time, content)
+        if len(uuid) >= 20:
+            return uuid
+        if not (uuid or (self._session and content[-1])):
+            return self.sheet.new_id(time, content)
+        # Equal results of one session are copies, unless their rows differ.
+        turns = self._turns_ended.setdefault(digest(uuid, content), [])
+        if turn not in turns:
+            turns.append(turn)
+        return digest(uuid, content, turns.index(turn))
 
 
 def _hold(run: Run, draft: Draft | None) -> None:
@@ -209,6 +224,7 @@ def _hold(run: Run, draft: Draft | None) -> None:
     if draft.state == State.FINAL:
         run.streamed.add(draft.id)
     draft.state = State.CUT
+    run.main.close_run()
     if draft.chain.agent or any(call.tool in _DELEGATING for call in draft.calls):
         run.all_logged = False
     if draft.chain.agent:

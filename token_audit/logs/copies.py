@@ -1,0 +1,111 @@
+"""Which logged requests are copies of one another, though their ids differ."""
+
+from operator import attrgetter
+
+from token_audit.model.records import CLAUDE_CODE, Kind, Request
+
+_id, _request_id = attrgetter("id"), attrgetter("request_id")
+
+# How a request was logged. Two ids that were logged in the same way are two requests.
+_View = tuple[str, bool, bool, bool, bool, int]
+
+
+def standing(copy: Request) -> tuple[bool, ...]:
+    """Lowest for the copy that knows best where the request belongs."""
+    is_bare = copy.id == copy.request_id
+    return copy.kind == Kind.LOOSE, is_bare, copy.setup.headless, bool(copy.agent)
+
+
+def copies_of(files: list[tuple[list[Request], bool]]) -> list[list[Request]] | None:
+    """From each file's requests and whether it is an export. None if all are unique."""
+    requests = [one for own, _ in files for one in own]
+    ids = set(map(_id, requests))
+    has_stand_ins = "#" in "".join(ids)
+    has_aliases = not ids.isdisjoint(map(_request_id, requests))
+    if len(ids) == len(requests) and not has_stand_ins and not has_aliases:
+        return None
+    # A format that logs only the request id joins the copy that has a message id too.
+    known_as = {
+        (one.request_id, one.usage.context): one.id
+        for one in (requests if has_aliases else ())
+        if one.request_id != one.id and one.request_id in ids
+    }
+    copies: dict[str, list[Request]] = {}
+    views: dict[str, set[_View]] = {}
+    for number, (own, is_export) in enumerate(files, 1):
+        for one in own:
+            id = (
+                known_as.get((one.id, one.usage.context), one.id)
+                if known_as
+                else one.id
+            )
+            copies.setdefault(id, []).append(one)
+            if has_stand_ins or has_aliases:
+                views.setdefault(id, set()).add(_view(one, number * is_export))
+    if has_stand_ins:
+        _join_stand_ins(copies, views)
+    if has_aliases:
+        _join_telemetry(copies)
+    return list(copies.values())
+
+
+def _view(one: Request, export: int) -> _View:
+    is_loose, has_request_id = one.kind == Kind.LOOSE, bool(one.request_id)
+    setup = one.setup
+    return (
+        setup.source,
+        setup.headless,
+        is_loose,
+        bool(one.agent),
+        has_request_id,
+        export,
+    )
+
+
+def _join_stand_ins(
+    copies: dict[str, list[Request]], views: dict[str, set[_View]]
+) -> None:
+    """Each format makes a short or missing id unique in its own way."""
+    alike: dict[tuple[str, int], list[str]] = {}
+    for id, (one, *_) in copies.items():
+        if "#" in id and one.kind in Kind.COUNTED:
+            alike.setdefault((id.partition("#")[0], one.usage.context), []).append(id)
+    for ids in alike.values():
+        if len({frozenset(views[id]) for id in ids}) == 1:
+            continue
+        kept: list[str] = []
+        for id in sorted(ids, key=lambda id: (standing(copies[id][0]), id)):
+            for other in kept:
+                if views[id].isdisjoint(views[other]) and _may_be_one(
+                    copies[id][0], copies[other][0]
+                ):
+                    copies[other] += copies.pop(id)
+                    views[other] |= views[id]
+                    break
+            else:
+                kept.append(id)
+
+
+def _may_be_one(one: Request, other: Request) -> bool:
+    if _view(one, 0) == _view(other, 0):  # an export, and the same log somewhere else
+        is_untimed = one.time is None and other.time is None
+        same_place = one.kind == Kind.LOOSE or one.session == other.session
+        return is_untimed and same_place and one.usage == other.usage
+    if one.request_id and other.request_id and bool(one.agent) == bool(other.agent):
+        return one.request_id == other.request_id
+    return one.session == other.session or Kind.LOOSE in (one.kind, other.kind)
+
+
+def _join_telemetry(copies: dict[str, list[Request]]) -> None:
+    """A row with no request id can match an event only by session and counts."""
+    unjoined: dict[tuple[str, tuple[int, ...]], list[str]] = {}
+    for id, (one, *others) in copies.items():
+        if one.kind in Kind.COUNTED and not any(c.request_id for c in (one, *others)):
+            unjoined.setdefault((one.session, one.usage[:3]), []).append(id)
+    for id, own in list(copies.items()) if unjoined else ():
+        one = own[0]
+        is_event = one.setup.source == CLAUDE_CODE and all(
+            c.id == c.request_id for c in own
+        )
+        if is_event and (rows := unjoined.get((one.session, one.usage[:3]))):
+            copies[rows.pop(0)] += copies.pop(id)
