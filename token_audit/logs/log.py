@@ -1,14 +1,14 @@
 """A set of scanned files, which gives its sessions one at a time."""
 
-from array import array
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 from token_audit.logs.find import LogFile
+from token_audit.logs.links import clusters_of, has_link
 from token_audit.logs.merge import merge
 from token_audit.logs.packing import unpack, unpack_results
 from token_audit.logs.running import Increment, increments_of
-from token_audit.logs.scan import Scan, link_of
+from token_audit.logs.scan import Scan
 from token_audit.logs.turns import form_session
 from token_audit.logs.workers import cores, each, forks
 from token_audit.model.records import Records, Session
@@ -41,7 +41,7 @@ class Log:
 
     def records(self) -> Iterator[Records]:
         """Each session's records, with every request once."""
-        return self._records(_clusters([one.scan for one in self.files]))
+        return self._records(self._clusters())
 
     def _records(self, clusters: list[list[Scan]]) -> Iterator[Records]:
         types = {
@@ -53,7 +53,7 @@ class Log:
 
     def in_parts(self, summarise: Callable[[Iterator[Session]], Part]) -> list[Part]:
         """Summarise the sessions: those of a large log in several parts at once."""
-        clusters = _clusters([one.scan for one in self.files])
+        clusters = self._clusters()
         size = sum(len(one.scan.packed) for one in self.files)
         count = min(cores(), size // PACKED_PER_WORKER)
         if count < 2 or not forks():
@@ -68,14 +68,17 @@ class Log:
             )
         )
 
+    def _clusters(self) -> list[list[Scan]]:
+        places = clusters_of([one.scan.links for one in self.files])
+        return [[self.files[index].scan for index in cluster] for cluster in places]
+
     def paths_beside(self, session: str) -> set[str]:
         """The files whose usage has nothing to do with a session."""
-        link = link_of(session)
-        clusters = _clusters([one.scan for one in self.files])
+        clusters = self._clusters()
         apart = {
             id(scan)
             for cluster in clusters
-            if not any(link in array("I", scan.links) for scan in cluster)
+            if not any(has_link(scan.links, session) for scan in cluster)
             for scan in cluster
         }
         return {one.file.path for one in self.files if id(one.scan) in apart}
@@ -109,25 +112,3 @@ def make_logs(groups: list[list[Scanned]]) -> list[Log]:
     ]
     increments = increments_of(results)
     return [Log(files, increments) for files in groups]
-
-
-def _clusters(scans: list[Scan]) -> list[list[Scan]]:
-    leaders = list(range(len(scans)))
-
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
-        return index
-
-    holders: dict[int, int] = {}
-    for index, scan in enumerate(scans):
-        links = dict.fromkeys(array("I", scan.links), index)
-        for other in {holders[link] for link in holders.keys() & links.keys()}:
-            leaders[leader(other)] = index
-        holders.update(links)
-    clusters: dict[int, list[Scan]] = {}
-    for index, scan in enumerate(scans):
-        if scan.links:
-            clusters.setdefault(leader(index), []).append(scan)
-    return list(clusters.values())

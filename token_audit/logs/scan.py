@@ -4,11 +4,9 @@ import gc
 import io
 import os
 import stat
-import zlib
-from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from enum import IntEnum
-from operator import attrgetter
+from itertools import count
 from typing import NamedTuple, cast
 
 from token_audit.logs.decode import LONG_LINE, Decoder, parse_value
@@ -18,11 +16,11 @@ from token_audit.logs.formats.export import ExportReader
 from token_audit.logs.formats.skim import Skimmer
 from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
+from token_audit.logs.links import links_of
 from token_audit.logs.packing import pack, pack_results
 from token_audit.logs.sheet import Sheet
 from token_audit.model.notes import AuditError
 
-_id, _session = attrgetter("id"), attrgetter("session")
 MAX_DAMAGED = 200_000
 _BUFFER = 1 << 18
 _LINE_ENDS = ("\n", "", "\r\n")
@@ -67,30 +65,41 @@ class Scanner:
         self._readers = [self._transcript, *(kind(self._sheet) for kind in READERS)]
         self._decoder = Decoder(self._damage)
         self._depth = depth
-        self._skim: Callable[[bytes], bool] | None = None  # once it proves a transcript
+        self._skimmer: Skimmer | None = None  # once it proves a transcript
         self._number = 0
         self._known = self._beside_export = False
         self._found = Scan(b"", b"", "", {})
 
     def feed(self, lines: Iterable[bytes]) -> None:
-        open_lines, skim = self._decoder.open_lines, self._skim
+        numbers = count(self._number + 1)
+        numbered = zip(lines, numbers, strict=False)
         try:
-            for line in lines:
-                self._number += 1
-                try:
-                    if open_lines or len(line) > LONG_LINE:
-                        self._decode(line)
-                    elif not ((skim and skim(line)) or line.isspace()):
-                        self._parse(line)
-                        skim = self._skim
-                except RecursionError:
-                    self.give_up(_TOO_DEEP, self._number)
+            while True:
+                skimmer = None if self._decoder.open_lines else self._skimmer
+                left = skimmer.skim(numbered) if skimmer else next(numbered, None)
+                if left is None:
+                    break
+                line, self._number = left
+                if not line.isspace():
+                    self._take(line)
+            self._number = next(numbers) - 1
+        except LongLineError as error:
+            self.give_up(str(error), next(numbers))
         except UnreadableError as error:
-            self.give_up(str(error), self._number + isinstance(error, LongLineError))
+            self.give_up(str(error), next(numbers) - 1)
         except MemoryError:
             self.give_up("there is not enough memory for a line", self._number)
         except AuditError as error:
             self._found = self._found._replace(refusal=str(error))
+
+    def _take(self, line: bytes) -> None:
+        try:
+            if self._decoder.open_lines or len(line) > LONG_LINE:
+                self._decode(line)
+            else:
+                self._parse(line)
+        except RecursionError:
+            self.give_up(_TOO_DEEP, self._number)
 
     def _parse(self, line: bytes) -> None:
         text = line.decode("utf-8", "replace")
@@ -102,9 +111,9 @@ class Scanner:
             self._decode(line)
             return
         self._read(record)
-        may_skim = self._skim is None and self._depth != Depth.EVERY_BYTE
+        may_skim = self._skimmer is None and self._depth != Depth.EVERY_BYTE
         if may_skim and self._transcript.accepts(record):
-            self._skim = Skimmer(self._transcript, self._depth == Depth.TOOLS).skim
+            self._skimmer = Skimmer(self._transcript, self._depth == Depth.TOOLS)
 
     def _decode(self, line: bytes) -> None:
         for record in self._decoder.feed(line, self._number):
@@ -163,30 +172,18 @@ class Scanner:
             self._found = self._found._replace(refusal=str(error))
 
     def scan(self) -> Scan:
-        requests, results, events = self._sheet.records()
-        every = (*requests, *results, *events)
-        ids = {*map(_id, every), *map(_session, every)}
-        ids.update([id.partition("#")[0] for id in ids if "#" in id])
-        # Anthropic's request ids only join copies within a session.
-        ids.update(
-            [r.request_id for r in requests if r.request_id[:4] not in ("", "req_")]
-        )
-        links = map(link_of, ids)
+        requests, results, events = records = self._sheet.records()
         return self._found._replace(
             packed=pack(requests, events),
-            links=array("I", links).tobytes(),
+            links=links_of(records),
             results=pack_results(results),
             agent_types=dict(self._sheet.agent_types),
             has_usage=bool(requests or results),
-            depth=self._depth if self._skim else Depth.EVERY_BYTE,
+            depth=self._depth if self._skimmer else Depth.EVERY_BYTE,
             known=self._known,
             beside_export=self._beside_export,
             has_prose=self._decoder.saw_prose,
         )
-
-
-def link_of(id: str) -> int:
-    return zlib.crc32(id.encode("utf-8", "replace"))
 
 
 def scan_stream(

@@ -5,10 +5,11 @@ parsed in full. The text that is passed over is not checked to be valid JSON.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from token_audit.logs.decode import parse_value
+from token_audit.logs.decode import LONG_LINE, parse_value
 from token_audit.logs.fields import BadRecordError, instant
 from token_audit.logs.formats.skim_response import ROW_START, ResponseSkimmer
 from token_audit.logs.formats.transcript import (
@@ -65,24 +66,31 @@ class Skimmer:
         head, after_text = _patterns()
         self._head, self._after_text = head.match, after_text.fullmatch
 
-    def skim(self, line: bytes) -> bool:
-        """Deal with a line, if that can be done without parsing all of it."""
-        head = self._head(line)
-        if head is None or b"\0" in line:
-            return False
-        kind = head.lastgroup
-        if kind == "response":
-            return self._response(line, head)
-        if not line.endswith(_ENDINGS) or line.rfind(ROW_START, head.end()) > 0:
-            return False
-        if kind == "result":
-            if self._reader.needs_whole_results:
-                return False
-            if self._with_tools and not self._tool_result(line, head):
+    def skim(self, lines: Iterator[tuple[bytes, int]]) -> tuple[bytes, int] | None:
+        """Deal with numbered lines, up to the first one that must be parsed in full."""
+        head_of, response, reader = self._head, self._response, self._reader
+        with_tools = self._with_tools
+        for line, number in lines:
+            head = head_of(line)
+            if head is None or len(line) > LONG_LINE:
+                return line, number
+            kind = head.lastgroup
+            if kind == "response":
+                if not response(line, head):
+                    return line, number
+            elif (
+                not line.endswith(_ENDINGS)
+                or line.rfind(ROW_START, head.end()) > 0
+                or (reader.needs_whole_results and kind == "result")
+            ):
+                return line, number
+            elif with_tools and (
+                not self._tool_result(line, head)
+                if kind == "result"
+                else _RESUME_HOOK in line
+            ):
                 self._parse(line)
-        elif self._with_tools and _RESUME_HOOK in line:
-            self._parse(line)
-        return True
+        return None
 
     def _parse(self, line: bytes) -> None:
         """It holds no usage, so a fault in it is passed over, as without tools."""
@@ -100,7 +108,7 @@ class Skimmer:
         text = line[start:cut].decode("utf-8", "replace")
         try:
             content, end = parse_value(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             return False
         call = self._reader.sheet.calls.get(head["call"].decode("utf-8", "replace"))
         if not (call and (rest := self._after_text(text, end))):

@@ -6,106 +6,41 @@ learn what those bytes mean. Later rows only have their numbers and ids picked o
 
 import json
 import re
-from collections.abc import Callable
-from functools import cache
-from itertools import count
-from operator import itemgetter
-from typing import Any, NamedTuple
 
 from token_audit.logs.decode import parse_value
-from token_audit.logs.fields import MAX_COUNT, Record, instant, part, parts
+from token_audit.logs.fields import instant
 from token_audit.logs.formats.claude_message import (
     SYNTHETIC_MODEL,
-    miss_reason_of,
     read_calls,
     with_terms,
 )
-from token_audit.logs.formats.transcript import TranscriptReader, state_of
+from token_audit.logs.formats.skim_layout import COUNTS_START, Layout, layout_at
+from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.sheet import Chain, Draft
 from token_audit.model.records import Setup
 from token_audit.model.usage import Usage
 
 ROW_START = b'"parentUuid"'  # a second one means that a cut row ran into another
-_DIGITS = b"0123456789"
-_ONLY_DIGITS = bytes(byte if byte in _DIGITS else 32 for byte in range(256))
-_COUNTS_START, _COUNTS_END = b'],"stop_reason":', b'},"requestId":"'
-_MOST_LAYOUTS = 1000
-_LONGEST_COUNTS = 2000
-_FIRST_PLACE = 1000  # past any number that is no place
 
-
-@cache
-def _tail() -> re.Pattern[bytes]:
-    return re.compile(
-        rb'\},"requestId":"(\w{1,200}+)",((?:"(?!type")[^"]++":"[^"]*+",)*+)'
-        rb'"type":"assistant","uuid":"[^"]*+","timestamp":"([-+:.\w]*+)"((?s:.*))'
-    )
-
-
-class _Layout(NamedTuple):
-    """What the end of a message says, apart from its numbers."""
-
-    numbers: int
-    pick: Callable[[list[bytes]], tuple[bytes, ...]]
-    terms: Record
-    state: str
-    miss_reason: str
-
-
-_Form = tuple[Chain, Setup, _Layout]
+_Place = tuple[Chain, Setup]
+_Envelope = tuple[bytes, ...]
 # A row's opening, its counts, its ending, how far from the end the counts begin, and
 # its request.
 _Row = tuple[tuple[bytes, ...], bytes, bytes, int, Draft]
 
-_layouts: dict[bytes, _Layout | None] = {}
 _new = tuple.__new__
-
-
-def _layout_of(counts: bytes) -> _Layout | None:
-    """Parse it with each number replaced by its place, to see which is which."""
-    places = count(_FIRST_PLACE)
-
-    def marked(number: re.Match[bytes]) -> bytes:
-        place = b"%d" % next(places)
-        return place if counts[number.start() - 1] == ord(":") else number[0]
-
-    try:
-        message = json.loads(b"{" + re.sub(rb"\d+", marked, counts)[2:] + b"}")
-    except ValueError:
-        return None
-    logged = part(message, "usage")
-    split = part(logged, "cache_creation")
-    picked = [
-        logged.get("input_tokens"),
-        logged.get("cache_creation_input_tokens"),
-        logged.get("cache_read_input_tokens"),
-        logged.get("output_tokens"),
-        split.get("ephemeral_5m_input_tokens"),
-        split.get("ephemeral_1h_input_tokens"),
-        part(logged, "server_tool_use").get("web_search_requests"),
-    ]
-    passes = [entry.get("type") for entry in parts(logged, "iterations")]
-    is_plain = (
-        all(n is None or (type(n) is int and n >= _FIRST_PLACE) for n in picked)
-        and None not in (picked[0], picked[3])
-        and passes in ([], ["message"])
-        and message["stop_reason"] != "refusal"
-        and message.keys().isdisjoint(("id", "model", "content"))
-    )
-    if not is_plain:
-        return None
-    pick = itemgetter(*(-1 if n is None else n - _FIRST_PLACE for n in picked))
-    numbers = next(places) - _FIRST_PLACE
-    return _Layout(numbers, pick, logged, state_of(message), miss_reason_of(message))
 
 
 class ResponseSkimmer:
     def __init__(self, reader: TranscriptReader, with_tools: bool) -> None:
-        self._reader, self._tail = reader, _tail().match
-        self._with_tools = with_tools
-        self._places: dict[object, tuple[Chain, Setup] | None] = {}
-        self._forms: dict[object, _Form] = {}
+        self._reader, self._with_tools = reader, with_tools
+        self._places: dict[_Envelope, _Place | None] = {}
+        self._placed: dict[tuple[_Envelope, Layout], _Place] = {}  # with its terms
+        # What the row before had, which the next nearly always has too.
         self._last: _Row | None = None
+        self._layout: Layout | None = None
+        self._envelope: _Envelope = ()
+        self._place: _Place | None = None
 
     def skim(self, line: bytes, head: re.Match[bytes]) -> bool:
         opening, row = head.group("before", "model", "after", "id"), self._last
@@ -128,36 +63,36 @@ class ResponseSkimmer:
     def _new_row(
         self, line: bytes, start: int, opening: tuple[bytes, ...]
     ) -> _Row | None:
-        end = line.rfind(_COUNTS_END)
-        middle, tail = line.rfind(_COUNTS_START, start, end), self._tail(line, end)
-        if middle < 0 or tail is None or end - middle > _LONGEST_COUNTS:
+        middle, layout = line.rfind(COUNTS_START, start), self._layout
+        if middle < 0 or line.rfind(ROW_START, start, middle) > 0 or b"\0" in line:
             return None
-        if line.rfind(ROW_START, start, middle) > 0:
+        if not (layout and (found := layout.match(line, middle))):
+            layout = self._layout = layout_at(line, middle)
+            self._envelope = ()
+            if not (layout and (found := layout.match(line, middle))):
+                return None
+        *counts, request_id, between, time, ending = layout.pick(found.groups(b"0"))
+        envelope = (opening[0], opening[1], opening[2], between, ending)
+        if envelope != self._envelope:
+            self._envelope, self._place = (
+                envelope,
+                self._place_of(line, envelope, layout),
+            )
+        plain, written, read, output, short, long, searches = map(int, counts)
+        if self._place is None or not (plain or read or output):
             return None
-        request_id, between, time, ending = tail.groups()
-        counts = line[middle:end]
-        key = (counts.translate(None, _DIGITS), opening[:3], between, ending)
-        form = self._forms.get(key) or self._learn(key, line, counts)
-        if form is None:
-            return None
-        chain, setup, (expected, pick, _, state, miss_reason) = form
-        numbers = counts.translate(_ONLY_DIGITS).split()
-        if len(numbers) != expected:
-            return None
-        numbers.append(b"0")  # for what the layout lacks
-        plain, written, read, output, short, long, searches = map(int, pick(numbers))
         if written < short + long:
             written = short + long
-        if not 0 < plain + written + read + output + searches <= MAX_COUNT:
-            return None
+        chain, setup = self._place
         usage = _new(Usage, (plain, written, read, output, short, long, searches, 0))
         draft = chain.request(opening[3].decode(), setup, instant(time.decode()))
         draft.request_id = draft.request_id or request_id.decode()
-        if miss_reason:
-            draft.miss_reason = miss_reason
-        if draft.offer(usage, state):
+        if layout.miss_reason:
+            draft.miss_reason = layout.miss_reason
+        if draft.offer(usage, layout.state):
             draft.setup = setup
-        return opening, line[middle : tail.end(2)], ending, len(line) - middle, draft
+        shared = line[middle : found.end(layout.counts_end)]
+        return opening, shared, ending, len(line) - middle, draft
 
     def _calls(self, draft: Draft, content: bytes) -> None:
         if b'"input"' not in content:
@@ -169,18 +104,19 @@ class ResponseSkimmer:
         read_calls(draft, blocks)
         self._reader.await_agents(draft, blocks)
 
-    def _learn(self, key: tuple[Any, ...], line: bytes, counts: bytes) -> _Form | None:
-        shape, envelope = key[0], key[1:]
-        if shape not in _layouts and len(_layouts) < _MOST_LAYOUTS:
-            _layouts[shape] = _layout_of(counts)
-        if layout := _layouts.get(shape):
-            if envelope not in self._places:
-                self._places[envelope] = self._place_of(line)
-            if place := self._places[envelope]:
-                self._forms[key] = place[0], with_terms(place[1], layout.terms), layout
-        return self._forms.get(key)
+    def _place_of(
+        self, line: bytes, envelope: _Envelope, layout: Layout
+    ) -> _Place | None:
+        if placed := self._placed.get((envelope, layout)):
+            return placed
+        if envelope not in self._places:
+            self._places[envelope] = self._learn_place(line)
+        if place := self._places[envelope]:
+            placed = place[0], with_terms(place[1], layout.terms)
+            self._placed[envelope, layout] = placed
+        return placed
 
-    def _place_of(self, line: bytes) -> tuple[Chain, Setup] | None:
+    def _learn_place(self, line: bytes) -> _Place | None:
         try:
             row = json.loads(line.decode("utf-8", "replace"))
             model = row["message"]["model"]
@@ -188,5 +124,5 @@ class ResponseSkimmer:
             if is_nameless or model == SYNTHETIC_MODEL:
                 return None
             return self._reader.place_of(row, model)
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             return None
