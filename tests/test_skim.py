@@ -76,6 +76,14 @@ class SkimTest(Case):
             log = self.write("log.jsonl", text.replace(":160", f":{value}"))
             self.assert_same_at_every_depth(log)
 
+    def test_a_request_that_a_cut_result_ran_into_is_kept(self):
+        log = Transcript().turn(BIG, "Read", result="x" * 2000).request(SMALL)
+        log[2]["sourceToolAssistantUUID"] = "u"
+        *start, answer, last = (jsonl([row]) for row in log)
+        for length in (900, len(answer) - 4):
+            self.write("log.jsonl", "".join(start) + answer[:length] + last)
+            self.assert_has(self.row("log.jsonl"), requests=2)
+
     def test_damage_gives_the_same_at_either_depth(self):
         text = jsonl(History(3).transcript("s"))
         for seed in range(200):

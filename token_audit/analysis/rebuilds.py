@@ -8,6 +8,7 @@ from token_audit.pricing.price import ANTHROPIC, Price
 
 SMALLEST_REBUILD = 2000
 FIVE_MINUTES, ONE_HOUR = 300_000, 3_600_000
+_IN_A_CHAIN = frozenset((Kind.REQUEST, Kind.TURN))
 _STATED_CAUSES = (
     "model_changed",
     "tools_changed",
@@ -45,8 +46,7 @@ def find_rebuilds(
     chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
     rebuilds = {}
     for position, request in enumerate(requests):
-        kind = request.kind
-        if kind != Kind.REQUEST and kind != Kind.TURN:
+        if (kind := request.kind) not in _IN_A_CHAIN:
             continue
         _, written, read, _, _, long_lived, _, _ = request.usage
         previous, lifetime = chains.get(request.agent) or (None, 0)

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 from fractions import Fraction
-from operator import attrgetter
+from itertools import compress, repeat
+from operator import attrgetter, is_
 
 from token_audit.analysis.priced import Line, Mark, PricedSession
 from token_audit.analysis.table import ratio
@@ -13,6 +14,7 @@ from token_audit.pricing.price import ANTHROPIC, Costs, Price, dollars
 
 _LOG_LIMITS = (CLAUDE_CODE, "codex")
 _class_of = attrgetter("price", "request.kind", "request.state", "request.setup.source")
+_price = attrgetter("price")
 _usage, _turn, _rebuild = map(attrgetter, ("request.usage", "turn", "rebuild"))
 
 
@@ -40,13 +42,10 @@ class Tally:
         classes = Counter(map(_class_of, lines))
         self.lines.update(classes)
         prices = dict.fromkeys(price for price, _, _, _ in classes)
+        usages = list(map(_usage, lines))
         for price in prices:
-            own = (
-                lines
-                if len(prices) == 1
-                else [one for one in lines if one.price is price]
-            )
-            usage = total(map(_usage, own))
+            is_own = map(is_, map(_price, lines), repeat(price))
+            usage = total(usages if len(prices) == 1 else compress(usages, is_own))
             self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
             self.session_costs[id] += price.cost(usage)
         self.session_turns.setdefault(id, set()).update(map(_turn, lines))

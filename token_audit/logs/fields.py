@@ -21,6 +21,7 @@ _NEVER_NULL = frozenset(
 )
 _MAX_NAME = 200
 _LAST_MILLISECOND = 7_258_118_400_000  # the year 2200
+_from_iso = datetime.fromisoformat
 _NUMBER = re.compile(r"\s*-?[0-9]{1,30}(\.[0-9]*)?\s*")
 _GROUPED = re.compile(r"[0-9]{1,3}(,[0-9]{3})+")
 
@@ -97,14 +98,13 @@ def first(record: Record, *keys: str) -> Any:
 def instant(value: object) -> int | None:
     """Epoch milliseconds, from ISO 8601 or from epoch seconds or any finer unit."""
     if isinstance(value, str):
-        if value[4:5] != "-" and len(value) > 8 and _NUMBER.fullmatch(value):
-            return instant(float(value))
         try:
-            moment = round(datetime.fromisoformat(value).timestamp() * 1000)
+            if value[4:5] != "-" and len(value) > 8 and _NUMBER.fullmatch(value):
+                return instant(float(value))
+            moment = round(_from_iso(value).timestamp() * 1000)
         except (ValueError, OverflowError, OSError):
-            return (
-                instant(value[:-4] + "Z") if value.endswith((" UTC", " GMT")) else None
-            )
+            is_named = value.endswith((" UTC", " GMT"))
+            return instant(value[:-4] + "Z") if is_named else None
         return moment if 0 < moment < _LAST_MILLISECOND else None
     if not isinstance(value, (int, float)) or not 1 < value < 1e20:
         return None

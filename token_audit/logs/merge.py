@@ -18,6 +18,7 @@ from token_audit.model.records import (
 )
 
 _id, _request_id, _session = map(attrgetter, ("id", "request_id", "session"))
+_logged_time = attrgetter("time")
 
 
 def merge(
@@ -44,7 +45,7 @@ def merge(
             if one.kind not in Kind.SUMS or one.id.rpartition("#")[0] not in settled
         ]
     events = _unique_events(pooled.events, requests)
-    requests.sort(key=_time)
+    requests.sort(key=_logged_time if all(map(_logged_time, requests)) else _time)
     ids = {*map(_session, requests), *map(_session, results), *map(_session, events)}
     if len(ids) == 1:
         yield Records(requests, results, events)

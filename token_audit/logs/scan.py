@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple, cast
 
@@ -18,7 +19,7 @@ from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
 from token_audit.logs.links import links_of
 from token_audit.logs.packing import pack, pack_results
-from token_audit.logs.sheet import Sheet
+from token_audit.logs.sheet import Reader, Sheet
 from token_audit.model.notes import AuditError
 
 MAX_DAMAGED = 200_000
@@ -62,13 +63,16 @@ class Scanner:
     def __init__(self, origin: str, depth: Depth = Depth.TOOLS) -> None:
         self._sheet = Sheet(origin)
         self._transcript = TranscriptReader(self._sheet)
-        self._readers = [self._transcript, *(kind(self._sheet) for kind in READERS)]
         self._decoder = Decoder(self._damage)
         self._depth = depth
         self._skimmer: Skimmer | None = None  # once it proves a transcript
         self._number = 0
         self._known = self._beside_export = False
         self._found = Scan(b"", b"", "", {})
+
+    @cached_property
+    def _readers(self) -> list[Reader]:
+        return [kind(self._sheet) for kind in READERS]
 
     def feed(self, lines: Iterable[bytes]) -> None:
         numbers = count(self._number + 1)
@@ -121,8 +125,9 @@ class Scanner:
 
     def _read(self, record: Record) -> None:
         try:
-            for reader in self._readers:
-                if reader.accepts(record):
+            is_transcript = self._transcript.accepts(record)
+            for reader in [self._transcript] if is_transcript else self._readers:
+                if is_transcript or reader.accepts(record):
                     self._known = True
                     if type(reader) is not ExportReader:
                         self._beside_export = True

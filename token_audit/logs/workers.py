@@ -53,7 +53,7 @@ def _in_parallel(
     waiting = list(range(len(jobs)))
     own = [waiting.pop()] if join_in else []
     processes = []
-    busy: list[Connection] = []
+    busy: list[Connection] = []  # once for each job that a worker holds
     try:
         for _ in range(workers - len(own)):
             ours, theirs = Pipe()
@@ -63,10 +63,15 @@ def _in_parallel(
             theirs.close()
             ours.send(waiting.pop())
             busy.append(ours)
+        # With a job in hand, no worker waits while this process deals with an outcome.
+        for pipe in busy[: len(waiting) // 2]:
+            pipe.send(waiting.pop())
+            busy.append(pipe)
         yield from ((number, do(jobs[number])) for number in own)
         while busy:
-            ready = wait(busy)
-            for pipe in [pipe for pipe in busy if pipe in ready]:
+            pipes = list(dict.fromkeys(busy))
+            ready = wait(pipes)
+            for pipe in [pipe for pipe in pipes if pipe in ready]:
                 outcome = pipe.recv()
                 if waiting:
                     pipe.send(waiting.pop())

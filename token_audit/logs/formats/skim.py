@@ -22,6 +22,7 @@ _RESUME_HOOK = RESUME_HOOK.encode()
 _IDLE_SUBTYPES = ("turn_duration", "stop_hook_summary", "away_summary", "local_command")
 _ENDINGS = (b"}\n", b"}\r\n")
 _TEXT = b'"content":'
+_RESULT_END, _LONG_RESULT = b'"sourceToolAssistantUUID":"', 1200
 _SECOND_COPY = b',"toolUseResult":'
 
 
@@ -78,16 +79,19 @@ class Skimmer:
             if kind == "response":
                 if not response(line, head):
                     return line, number
-            elif (
+                continue
+            is_result, start = kind == "result", head.end()
+            if is_result and len(line) > _LONG_RESULT:
+                # If it also ends as a result, no row with usage can have run into it.
+                start = max(start, line.rfind(_RESULT_END, -_LONG_RESULT // 2))
+            if (
                 not line.endswith(_ENDINGS)
-                or line.rfind(ROW_START, head.end()) > 0
-                or (reader.needs_whole_results and kind == "result")
+                or line.rfind(ROW_START, start) > 0
+                or (is_result and reader.needs_whole_results)
             ):
                 return line, number
-            elif with_tools and (
-                not self._tool_result(line, head)
-                if kind == "result"
-                else _RESUME_HOOK in line
+            if with_tools and (
+                not self._tool_result(line, head) if is_result else _RESUME_HOOK in line
             ):
                 self._parse(line)
         return None

@@ -9,9 +9,10 @@ from typing import Any
 
 from token_audit.logs.fields import Record, part, parts
 from token_audit.logs.formats.claude_message import miss_reason_of
-from token_audit.logs.formats.transcript import state_of
 
 COUNTS_START = b'],"stop_reason":'
+UNFINISHED = COUNTS_START + b"null"
+_STOP_REASON = rb'\],"stop_reason":(?:null|"(?!refusal")\w++"),'
 _COUNTS_END = b'},"requestId":"'
 _NUMBER = rb"(?:[1-9]\d{0,11}+|0)"
 _AFTER_COUNTS = (
@@ -34,22 +35,24 @@ class Layout:
             (b"(%b)" % _NUMBER if place in used else _NUMBER) + re.escape(piece)
             for place, piece in enumerate(pieces[1:])
         )
-        self.match = re.compile(pattern + _AFTER_COUNTS).match
+        self.match = re.compile(_STOP_REASON + pattern + _AFTER_COUNTS).match
         counts = (used.index(place) if place >= 0 else -1 for place in places)
         self.pick: Callable[[tuple[bytes, ...]], Any] = itemgetter(
             *counts, -5, -4, -3, -2
         )
         self.counts_end = len(used) + 2  # the group after which the row's own id comes
         self.terms = part(message, "usage")
-        self.state, self.miss_reason = state_of(message), miss_reason_of(message)
+        self.miss_reason = miss_reason_of(message)
 
 
 _layouts: dict[bytes, Layout | None] = {}
 
 
 def layout_at(line: bytes, start: int) -> Layout | None:
-    """None where the counts need the full reader, as with an advisor or a refusal."""
-    counts = line[start : line.rfind(_COUNTS_END)]
+    """None where the counts need the full reader, as with an advisor."""
+    counts = line[
+        line.find(b",", start + len(COUNTS_START)) + 1 : line.rfind(_COUNTS_END)
+    ]
     shape = counts.translate(None, b"0123456789")
     is_new = shape not in _layouts and len(_layouts) < _MOST_LAYOUTS
     if is_new and len(counts) < _LONGEST_COUNTS:
@@ -62,7 +65,7 @@ def _learn(pieces: list[bytes]) -> Layout | None:
     marks = count(_FIRST_PLACE)
     marked = pieces[0] + b"".join(b"%d%b" % (next(marks), one) for one in pieces[1:])
     try:
-        message = json.loads(b"{" + marked[2:] + b"}")
+        message = json.loads(b"{" + marked + b"}")
     except (ValueError, RecursionError):
         return None
     logged = part(message, "usage")
@@ -82,8 +85,7 @@ def _learn(pieces: list[bytes]) -> Layout | None:
         and None not in (picked[0], picked[3])
         and [one.get("type") for one in parts(logged, "iterations")]
         in ([], ["message"])
-        and message["stop_reason"] != "refusal"
-        and message.keys().isdisjoint(("id", "model", "content"))
+        and message.keys().isdisjoint(("id", "model", "content", "stop_reason"))
     )
     if not is_plain:
         return None

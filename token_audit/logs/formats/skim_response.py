@@ -14,10 +14,15 @@ from token_audit.logs.formats.claude_message import (
     read_calls,
     with_terms,
 )
-from token_audit.logs.formats.skim_layout import COUNTS_START, Layout, layout_at
+from token_audit.logs.formats.skim_layout import (
+    COUNTS_START,
+    UNFINISHED,
+    Layout,
+    layout_at,
+)
 from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.sheet import Chain, Draft
-from token_audit.model.records import Setup
+from token_audit.model.records import Setup, State
 from token_audit.model.usage import Usage
 
 ROW_START = b'"parentUuid"'  # a second one means that a cut row ran into another
@@ -71,14 +76,15 @@ class ResponseSkimmer:
             self._envelope = ()
             if not (layout and (found := layout.match(line, middle))):
                 return None
-        *counts, request_id, between, time, ending = layout.pick(found.groups(b"0"))
+        picked = layout.pick(found.groups(b"0"))
+        request_id, between, time, ending = picked[7:]
         envelope = (opening[0], opening[1], opening[2], between, ending)
         if envelope != self._envelope:
             self._envelope, self._place = (
                 envelope,
                 self._place_of(line, envelope, layout),
             )
-        plain, written, read, output, short, long, searches = map(int, counts)
+        plain, written, read, output, short, long, searches = map(int, picked[:7])
         if self._place is None or not (plain or read or output):
             return None
         if written < short + long:
@@ -89,7 +95,8 @@ class ResponseSkimmer:
         draft.request_id = draft.request_id or request_id.decode()
         if layout.miss_reason:
             draft.miss_reason = layout.miss_reason
-        if draft.offer(usage, layout.state):
+        state = State.PARTIAL if line.startswith(UNFINISHED, middle) else State.FINAL
+        if draft.offer(usage, state):
             draft.setup = setup
         shared = line[middle : found.end(layout.counts_end)]
         return opening, shared, ending, len(line) - middle, draft

@@ -71,7 +71,8 @@ class TranscriptReader(Reader):
         if kind == "assistant":
             self._response(self._chain(record), record, record)
         elif kind == "user":
-            if not self.read_tool_results(record):
+            is_text = isinstance(part(record, "message").get("content"), str)
+            if is_text or not self.read_tool_results(record):
                 self._user(record)
         elif kind == "system":
             self._system(record)
@@ -149,7 +150,7 @@ class TranscriptReader(Reader):
             message,
             self._setup(envelope, message.get("model")),
             instant(row.get("timestamp")),
-            state_of(message),
+            State.FINAL if message.get("stop_reason", True) else State.PARTIAL,
             name(row.get("requestId")),
         )
         if draft:
@@ -210,10 +211,6 @@ class TranscriptReader(Reader):
             self.read_tool_results(nested)
 
 
-def state_of(message: Record) -> str:
-    return State.FINAL if message.get("stop_reason", True) else State.PARTIAL
-
-
 def _texts(message: Record) -> list[str]:
     content = message.get("content")
     if isinstance(content, str):
@@ -222,6 +219,8 @@ def _texts(message: Record) -> list[str]:
 
 
 def _is_prompt(message: Record) -> bool:
+    if isinstance(text := message.get("content"), str):
+        return not text[:200].lstrip().startswith(_NOT_PROMPTS)
     return any(not text.lstrip().startswith(_NOT_PROMPTS) for text in _texts(message))
 
 
