@@ -7,8 +7,6 @@ from typing import NamedTuple
 from token_audit.analysis.chains import chains_of
 from token_audit.analysis.priced import Line, PricedSession
 from token_audit.analysis.segments import (
-    ESTIMATE,
-    MEASURED,
     Segment,
     Window,
     cache_end,
@@ -18,7 +16,7 @@ from token_audit.analysis.segments import (
     segments_of,
     window_of,
 )
-from token_audit.analysis.table import Row, percent
+from token_audit.analysis.table import ESTIMATE, MEASURED, Row, percent
 from token_audit.analysis.tally import Tally
 from token_audit.model.usage import Usage
 from token_audit.pricing.price import Pricer, dollars

@@ -9,25 +9,23 @@ from token_audit.analysis.chains import chains_of
 from token_audit.analysis.findings import FINDINGS
 from token_audit.analysis.findings.advice import advice_for
 from token_audit.analysis.findings.caching import NEAR_MISS, ttl_verdict
-from token_audit.analysis.findings.hit import ESTIMATE, Hit, View
+from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Fold, PricedSession
-from token_audit.analysis.table import Row, iso_time, percent
+from token_audit.analysis.table import ESTIMATE, Row, iso_time, percent
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note, counted
 from token_audit.model.records import CLAUDE_CODE, Kind
 from token_audit.pricing.price import ANTHROPIC, dollars
 
 EXPLAIN_COLUMNS = (
-    *(
-        "finding",
-        "cause",
-        "count",
-        "tokens",
-        "cost_usd",
-        "share_pct",
-        "basis",
-        "advice",
-    ),
+    "finding",
+    "cause",
+    "count",
+    "tokens",
+    "cost_usd",
+    "share_pct",
+    "basis",
+    "advice",
     *("worst_session", "worst_time"),
 )
 

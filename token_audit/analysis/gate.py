@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.grouping import TIME_KEYS, UNKNOWN, Group, group_by
+from token_audit.analysis.interval import FEWEST_SESSIONS
 from token_audit.analysis.priced import Fold
 from token_audit.analysis.report import (
     COLUMNS,
@@ -24,16 +25,14 @@ FAIL: Final = "fail"
 UNJUDGED: Final = "unjudged"
 NUMERIC_COLUMNS = tuple(c for c in COLUMNS if c not in ("group", "verdict"))
 GATE_COLUMNS = (
-    *(
-        "status",
-        "column",
-        "bound",
-        "limit",
-        "value",
-        "group",
-        "groups_failed",
-        "reason",
-    ),
+    "status",
+    "column",
+    "bound",
+    "limit",
+    "value",
+    "group",
+    "groups_failed",
+    "reason",
 )
 # Keys whose groups exist on both sides. With any other, each meets the whole baseline.
 _LASTING_KEYS = ("model", "agent", "project", "source")
@@ -100,14 +99,15 @@ def judge(limits: list[Limit], log: Side, baseline: Side | None, key: str) -> Ga
     namesakes = dict(baseline.groups) if baseline and key in _LASTING_KEYS else {}
     pairs = []
     for group in log.groups:
-        before = baseline and namesakes.get(group.name, baseline.whole)
-        pairs.append((entry_of(group, before or None), before or None))
+        before = namesakes.get(group.name, baseline.whole) if baseline else None
+        pairs.append((entry_of(group, before), before))
     is_misplaced = key in TIME_KEYS and any(name == UNKNOWN for name, _ in log.groups)
     gap = _gap(log) or ("some requests have no time" if is_misplaced else "")
+    baseline_gap = _gap(baseline) if baseline else ""
     judgements = []
     for limit in limits:
         each = [
-            _judge(limit, entry, before, gap, _gap(baseline) if baseline else "", log)
+            _judge(limit, entry, before, gap, baseline_gap, log)
             for entry, before in pairs
         ]
         failed = sum(one.status == FAIL for one in each)
@@ -216,7 +216,7 @@ def _why_unknown(column: str, entry: Entry, before: Tally | None) -> str:
     if column == "change_pct":
         return "the baseline cost nothing"
     if is_change:
-        return "too few sessions; 3 a side are needed"
+        return f"too few sessions; {FEWEST_SESSIONS} a side are needed"
     if column == "requests":
         return "results alone do not show requests"
     return "this log cannot give it"

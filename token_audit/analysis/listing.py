@@ -123,7 +123,7 @@ def _request_row(
     if rebuild:
         extra = None if cost is None else dollars(rebuild.cost)
         rebuilt = (rebuild.tokens, rebuild.cause, extra)
-    elif line.price.provider == ANTHROPIC and request.kind in (Kind.REQUEST, Kind.TURN):
+    elif line.price.provider == ANTHROPIC and request.kind in Kind.IN_A_CHAIN:
         rebuilt = (0, None, None if cost is None else 0)
     id = request.id.partition("#")[0]
     return (

@@ -8,7 +8,6 @@ from token_audit.pricing.price import ANTHROPIC, Price
 
 SMALLEST_REBUILD = 2000
 FIVE_MINUTES, ONE_HOUR = 300_000, 3_600_000
-_IN_A_CHAIN = frozenset((Kind.REQUEST, Kind.TURN))
 _STATED_CAUSES = (
     "model_changed",
     "tools_changed",
@@ -25,11 +24,11 @@ class Rebuild(NamedTuple):
     late_by: int | None  # how long after the cache's end it came, if that was all
 
 
-def lifetime_of(request: Request, earlier: int = 0) -> int:
-    """The cache lifetime that a request used: its own writes say, else earlier ones."""
+def lifetime_of(request: Request) -> int:
+    """The lifetime of what a request wrote to the cache; 0 if it wrote nothing."""
     if request.usage.write_1h:
         return ONE_HOUR
-    return FIVE_MINUTES if request.usage.cache_creation else earlier
+    return FIVE_MINUTES if request.usage.cache_creation else 0
 
 
 def gap_between(previous: Request, request: Request) -> int | None:
@@ -46,9 +45,9 @@ def find_rebuilds(
     chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
     rebuilds = {}
     for position, request in enumerate(requests):
-        if (kind := request.kind) not in _IN_A_CHAIN:
+        if (kind := request.kind) not in Kind.IN_A_CHAIN:
             continue
-        _, written, read, _, _, long_lived, _, _ = request.usage
+        written, read = request.usage.cache_creation, request.usage.cache_read
         previous, lifetime = chains.get(request.agent) or (None, 0)
         if (
             previous
@@ -71,7 +70,7 @@ def find_rebuilds(
                     tokens, previous, request, price, lifetime, bool(broken_by)
                 )
         if written:
-            lifetime = ONE_HOUR if long_lived else FIVE_MINUTES
+            lifetime = lifetime_of(request)
         chains[request.agent] = request, lifetime
     return rebuilds
 
@@ -99,21 +98,21 @@ def _rebuild(
     is_estimate = Kind.TURN in (request.kind, previous.kind)
     gap = gap_between(previous, request)
     late_by = None if gap is None else gap - (lifetime or lifetime_of(request))
-    before, now = previous.setup, request.setup
+    changed = _change(previous.setup, request.setup)
     if request.miss_reason in _STATED_CAUSES:
         cause = request.miss_reason
     elif is_estimate and request.resumed:
         cause = "resumed"  # a result's time does not say when its turn began
     elif late_by is not None and late_by > 0:
         cause = "idle"
-    elif changed := _change(before, now):
+    elif changed:
         cause = changed
     elif request.resumed:
         cause = "resumed"
     else:
         cause = "messages_changed" if was_cleared else "unknown"
     cost = tokens * max(price.per_new_token(request.usage) - price.read, 0)
-    only_late = cause == "idle" and not _change(before, now)
+    only_late = cause == "idle" and not changed
     return Rebuild(tokens, cause, cost, is_estimate, late_by if only_late else None)
 
 

@@ -33,15 +33,13 @@ MOVED = {
 }
 CHANGES = ("change_pct", "change_low_pct", "change_high_pct")
 COLUMNS = (
-    *(
-        "group",
-        "sessions",
-        "turns",
-        "requests",
-        *KINDS,
-        "cost_usd",
-        "unpriced_requests",
-    ),
+    "group",
+    "sessions",
+    "turns",
+    "requests",
+    *KINDS,
+    "cost_usd",
+    "unpriced_requests",
     *(*PER_TURN, "cost_per_turn_usd", "cache_hit_pct", *CHANGES, "verdict"),
     *("rebuild_cost_usd", "rebuild_pct", "limit_hits"),
     *(f"{kind}_usd" for kind in (*KINDS, SEARCHES)),

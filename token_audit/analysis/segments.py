@@ -6,14 +6,13 @@ from typing import NamedTuple
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.priced import Line, PricedSession
 from token_audit.analysis.rebuilds import lifetime_of
-from token_audit.analysis.table import percent
+from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, percent
 from token_audit.model.records import Event, Happening, Kind, State
 from token_audit.model.usage import Usage
 from token_audit.pricing.price import ANTHROPIC
 from token_audit.pricing.table import RateTable
 
 AUTO, UNKNOWN_TRIGGER = "auto", "unknown"
-MEASURED, AT_LEAST, ESTIMATE = "measured", "at least", "estimate"
 _USUAL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
 _OVERSHOOT = 250_000  # a large tool result can take a compaction past the usual window
 _SUMMARY_TAKES = 120_000  # a compaction is logged when its call has ended

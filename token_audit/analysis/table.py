@@ -3,12 +3,18 @@
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from token_audit.model.notes import Note
 
 Cell = int | Fraction | str | None  # None is unknown; a column in dollars ends in _usd
 Row = dict[str, Cell]
+
+# The basis of a figure: how far it can be trusted.
+MEASURED: Final = "measured"
+AT_LEAST: Final = "at least"
+UPPER_BOUND: Final = "upper bound"
+ESTIMATE: Final = "estimate"
 
 
 class Table(NamedTuple):

@@ -156,7 +156,7 @@ class Tally:
         can_tell = any(
             price.provider == ANTHROPIC and not price.problem
             for price, kind, _, _ in self.lines
-            if kind in (Kind.REQUEST, Kind.TURN)
+            if kind in Kind.IN_A_CHAIN
         )
         return dollars(self.rebuild_units) if can_tell else None
 

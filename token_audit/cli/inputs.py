@@ -135,8 +135,9 @@ class Inputs:
 
 def pool(sources: list[Source], logs: list[Log]) -> Log:
     whole = logs[0].joined(*logs[1:])
+    has_usage = whole.has_usage
     for source, log in zip(sources, logs, strict=True):
-        require_usage(log, source.title, in_pool=whole.has_usage)
+        require_usage(log, source.title, in_pool=has_usage)
     return whole
 
 

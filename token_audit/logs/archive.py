@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from token_audit.logs.find import LogFile
 from token_audit.logs.formats.export import export_lines
 from token_audit.logs.log import Scanned, make_logs
-from token_audit.logs.scan import cause_of, scan_file, scan_lines
-from token_audit.model.notes import AuditError
+from token_audit.logs.scan import scan_file, scan_lines
+from token_audit.model.notes import AuditError, cause_of
 
 
 class Archive:

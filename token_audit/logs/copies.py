@@ -40,7 +40,7 @@ def copies_of(files: list[tuple[list[Request], bool]]) -> list[list[Request]] | 
                 else one.id
             )
             copies.setdefault(id, []).append(one)
-            if has_stand_ins or has_aliases:
+            if has_stand_ins:
                 views.setdefault(id, set()).add(_view(one, number * is_export))
     if has_stand_ins:
         _join_stand_ins(copies, views)

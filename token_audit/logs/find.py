@@ -5,8 +5,7 @@ import stat
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from token_audit.logs.scan import cause_of
-from token_audit.model.notes import AuditError
+from token_audit.model.notes import AuditError, cause_of
 
 STDIN = "-"
 _SUFFIXES = tuple(
@@ -57,12 +56,12 @@ def _matches(pattern: str) -> list[str]:
 def _at(path: str, named: bool) -> Iterator[LogFile]:
     real = os.path.realpath(path)
     if os.path.isdir(path):
-        yield from _walk(path, real, set())
+        yield from _walk(path, real)
         return
     yield _file(path, real, named)
     stem = path.removesuffix(".gz").removesuffix(".jsonl")
     if stem != path and os.path.isdir(subagents := os.path.join(stem, "subagents")):
-        yield from _walk(subagents, os.path.realpath(subagents), set())
+        yield from _walk(subagents, os.path.realpath(subagents))
 
 
 def _file(shown: str, real: str, named: bool = False) -> LogFile:
@@ -77,7 +76,8 @@ def _file(shown: str, real: str, named: bool = False) -> LogFile:
     return LogFile(shown, real, problem="not a regular file")
 
 
-def _walk(top: str, real_top: str, visited: set[str]) -> Iterator[LogFile]:
+def _walk(top: str, real_top: str) -> Iterator[LogFile]:
+    visited: set[str] = set()
     folders = [(top, real_top)]
     while folders:
         folder, real_folder = folders.pop()

@@ -9,8 +9,8 @@ import time
 from token_audit.logs.find import LogFile, find_files
 from token_audit.logs.lines import MAX_LINE, encoding_of
 from token_audit.logs.log import Log, Scanned, make_logs
-from token_audit.logs.scan import Scan, Scanner, cause_of, scan_file, unread
-from token_audit.model.notes import AuditError
+from token_audit.logs.scan import Scan, Scanner, scan_file, unread
+from token_audit.model.notes import AuditError, cause_of
 
 _ANCHOR = 256  # bytes that must still be in place for a file to count as grown
 _CHUNK = 1 << 20

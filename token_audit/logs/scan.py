@@ -20,7 +20,7 @@ from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
 from token_audit.logs.links import links_of
 from token_audit.logs.packing import pack, pack_results
 from token_audit.logs.sheet import Reader, Sheet
-from token_audit.model.notes import AuditError
+from token_audit.model.notes import AuditError, cause_of
 
 MAX_DAMAGED = 200_000
 _BUFFER = 1 << 18
@@ -223,7 +223,3 @@ def scan_lines(lines: Iterable[bytes]) -> Scan:
 
 def unread(cause: str) -> Scan:
     return Scan(pack([], []), b"", "", {}, unread_cause=cause)
-
-
-def cause_of(error: OSError) -> str:
-    return (error.strerror or "cannot be read").lower()

@@ -17,7 +17,7 @@ from token_audit.model.records import (
 )
 from token_audit.model.usage import NO_USAGE, Usage
 
-_UNIQUE_ID_LENGTH = 20
+UNIQUE_ID_LENGTH = 20  # a shorter id may recur in another session
 
 
 class Moment:
@@ -209,7 +209,7 @@ class Sheet:
 
     def identify(self, id: str, scope: object, usage: Usage, time: int | None) -> str:
         """An id under which a request's copies meet, and no other request."""
-        if len(id) >= _UNIQUE_ID_LENGTH:
+        if len(id) >= UNIQUE_ID_LENGTH:
             return id
         if id:  # some gateways give every response the same short id
             return f"{id}#{digest(scope, usage[:3])}"

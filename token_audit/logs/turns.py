@@ -98,7 +98,7 @@ def _breaks(events: list[Event], turns: list[list[Request]]) -> list[Break]:
     places: dict[tuple[str, str], int] = {}
     for rows in turns if wanted else ():
         for row in rows:
-            if row.agent in chains and row.kind in (Kind.REQUEST, Kind.TURN):
+            if row.agent in chains and row.kind in Kind.IN_A_CHAIN:
                 chains[row.agent].append(row)
                 places[row.agent, row.id] = len(chains[row.agent])
     breaks = []

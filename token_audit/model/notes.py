@@ -15,6 +15,10 @@ class AuditError(Exception):
     """Wrong usage or unusable input. Its text names the cause and what to try."""
 
 
+def cause_of(error: OSError) -> str:
+    return (error.strerror or "cannot be read").lower()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

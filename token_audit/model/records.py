@@ -16,6 +16,7 @@ class Kind:
     REMAINDER: Final = "remainder"  # what a result holds beyond its logged requests
 
     COUNTED: Final = frozenset((REQUEST, LOOSE, SUMMARY))
+    IN_A_CHAIN: Final = frozenset((REQUEST, TURN))
     SUMS: Final = frozenset((TURN, REMAINDER))
     ALL: Final = COUNTED | SUMS | {PASS}
 

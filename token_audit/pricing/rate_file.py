@@ -8,7 +8,7 @@ from datetime import date
 from fractions import Fraction
 
 from token_audit.model.names import parse_model
-from token_audit.model.notes import AuditError
+from token_audit.model.notes import AuditError, cause_of
 from token_audit.pricing.table import Rate
 
 HEADER = "model,input,cache_creation,cache_read,output"
@@ -38,8 +38,9 @@ def read_rate_file(path: str) -> list[Rate]:
         with open(path, "rb") as file:
             saved = file.read(_MAX_BYTES + 1)
     except OSError as error:
-        cause = (error.strerror or "cannot be read").lower()
-        raise AuditError(f"{path}: {cause}; --rates takes a CSV file") from error
+        raise AuditError(
+            f"{path}: {cause_of(error)}; --rates takes a CSV file"
+        ) from error
     if len(saved) > _MAX_BYTES:
         raise AuditError(
             f"{path}: over {_MAX_BYTES >> 20} MiB, too large for a rate file"

@@ -92,7 +92,7 @@ def growth(points: list[Point], screen: Screen) -> Picture:
     heights = [
         max(round(_PLOT_HEIGHT * max(p.context for p in s) / top), 1) for s in shares
     ]
-    mark = "█" if screen.has_blocks else "#"
+    mark = screen.bar_mark
     lines = [
         _tick(top, level, _PLOT_HEIGHT)
         + "".join(mark if h > level else " " for h in heights)

@@ -3,8 +3,8 @@
 from datetime import tzinfo
 
 from token_audit.analysis.context import CONTEXT_COLUMNS, Context, Replay
-from token_audit.analysis.segments import AT_LEAST, AUTO, ESTIMATE
-from token_audit.analysis.table import Cell, Row, Table, iso_time
+from token_audit.analysis.segments import AUTO
+from token_audit.analysis.table import AT_LEAST, ESTIMATE, Cell, Row, Table, iso_time
 from token_audit.model.notes import Note, counted
 from token_audit.render import charts
 from token_audit.render.output import Output

@@ -16,6 +16,10 @@ class Screen(NamedTuple):
     def has_blocks(self) -> bool:
         return "?".encode(self.encoding) not in "█▓▒░".encode(self.encoding, "replace")
 
+    @property
+    def bar_mark(self) -> str:
+        return "█" if self.has_blocks else "#"
+
 
 class Bar(NamedTuple):
     filled: float  # from 0 to 1

@@ -69,8 +69,7 @@ def _grid(grid: Grid, screen: Screen) -> Iterator[str]:
 
 def _cell(cell: str | Bar, room: int, align: str, screen: Screen) -> str:
     if isinstance(cell, Bar):
-        mark = "█" if screen.has_blocks else "#"
-        return _toned(mark * round(cell.filled * room), "bar", screen)
+        return _toned(screen.bar_mark * round(cell.filled * room), "bar", screen)
     text = shortened(cell, room)
     padding = " " * (room - width(text))
     return text + padding if align == "l" else padding + text

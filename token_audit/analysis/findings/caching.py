@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from token_audit.analysis.chains import Chain
-from token_audit.analysis.findings.hit import ESTIMATE, MEASURED, Hit, View
+from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.rebuilds import FIVE_MINUTES, ONE_HOUR
+from token_audit.analysis.table import ESTIMATE, MEASURED
 from token_audit.pricing.price import ANTHROPIC
 
 NEAR_MISS = "near_miss"

@@ -1,13 +1,9 @@
 """What a finding looks at, and what it reports."""
 
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.priced import Line, PricedSession
-
-MEASURED: Final = "measured"
-ESTIMATE: Final = "estimate"
-UPPER_BOUND: Final = "upper bound"
 
 
 class View(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from operator import attrgetter, countOf, mul
 
-from token_audit.analysis.findings.hit import ESTIMATE, MEASURED, UPPER_BOUND, Hit, View
+from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Line
-from token_audit.analysis.segments import AT_LEAST, segments_of
-from token_audit.analysis.segments import ESTIMATE as NOT_LOGGED
+from token_audit.analysis.segments import segments_of
+from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, UPPER_BOUND
 from token_audit.model.records import UNKNOWN_AGENT, Kind
 
 
@@ -66,7 +66,7 @@ def compaction(view: View) -> Iterator[Hit]:
         for segment in () if chain.agent else segments_of(view.priced, chain):
             call, line = segment.summary_call, (segment.lines or chain.lines)[-1]
             if call and line.shown:
-                basis = ESTIMATE if call.basis == NOT_LOGGED else MEASURED
+                basis = ESTIMATE if call.basis == ESTIMATE else MEASURED
                 sums = (call.tokens, call.cost or 0, line, call.basis == AT_LEAST)
                 yield Hit("compaction", "summary_call", basis, 1, *sums)
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from token_audit.analysis.findings.hit import ESTIMATE, UPPER_BOUND, Hit, View
+from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Line
+from token_audit.analysis.table import ESTIMATE, UPPER_BOUND
 from token_audit.model.records import Effect, Request, State
 from token_audit.model.usage import Usage
 

@@ -43,7 +43,7 @@ class AnthropicReader(Reader):
             request_id = name(record.get("_request_id") or record.get("request_id"))
             read_message(chain, record, setup, time, State.FINAL, request_id)
         else:
-            self._events.read(chain, record, setup, time, State.CUT)
+            self._events.read(chain, record, setup, time)
 
 
 def _batch_ending(record: Record) -> object:

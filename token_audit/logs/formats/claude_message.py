@@ -163,12 +163,12 @@ class EventStream:
         self._draft: Draft | None = None
 
     def read(
-        self, chain: Chain, event: Record, setup: Setup, time: int | None, state: str
+        self, chain: Chain, event: Record, setup: Setup, time: int | None
     ) -> Draft | None:
         if event.get("type") == "message_start":
             self._message = {**part(event, "message"), "content": None}
             setup = setup._replace(model=model_name(self._message.get("model")))
-            self._draft = read_message(chain, self._message, setup, time, state)
+            self._draft = read_message(chain, self._message, setup, time, State.CUT)
             return self._draft
         if event.get("type") != "message_delta" or self._draft is None:
             return None

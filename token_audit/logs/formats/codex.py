@@ -16,7 +16,7 @@ from token_audit.logs.fields import (
     size,
 )
 from token_audit.logs.formats.openai import openai_tier, openai_usage
-from token_audit.logs.sheet import Call, Draft, Reader, Sheet
+from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Call, Draft, Reader, Sheet
 from token_audit.model.records import Happening, Setup
 from token_audit.model.usage import NO_USAGE, Usage
 
@@ -25,7 +25,6 @@ _TYPES = (
     *("session_meta", "event_msg", "response_item", "turn_context", "compacted"),
     *("token_usage_record", "world_state"),
 )
-_UNIQUE_TURN_ID = 20
 
 
 class CodexReader(Reader):
@@ -155,7 +154,7 @@ class CodexReader(Reader):
         # A fork's replay has new times, but the turn's id and the totals of its parent.
         counts = (running[:4], usage[:4])
         by_root = digest(self._root or self._chain.session, counts)
-        is_unique = len(self._turn_id) >= _UNIQUE_TURN_ID
+        is_unique = len(self._turn_id) >= UNIQUE_ID_LENGTH
         mark = digest(self._turn_id, counts) if is_unique else by_root
         if draft := self._pair("count", usage):
             draft.request_id = mark

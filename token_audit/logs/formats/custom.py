@@ -12,7 +12,7 @@ from token_audit.logs.fields import (
 from token_audit.logs.formats.claude_message import claude_usage, with_terms
 from token_audit.logs.formats.labels import TIME_KEYS, labels_of
 from token_audit.logs.formats.openai import is_openai_usage, openai_tier, openai_usage
-from token_audit.logs.sheet import Moment, Reader
+from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Moment, Reader
 from token_audit.model.usage import Usage
 
 SIMPLEST_LINE = '{"model": "claude-sonnet-4-6", "input": 10, "output": 200}'
@@ -62,10 +62,8 @@ class CustomReader(Reader):
         _refuse_stray_counts(logged, usage)
         sheet, request_id = self.sheet, name(first(record, "request_id", "requestId"))
         given = name(first(record, "message_id", "id")) or request_id
-        if given and not given.startswith(_API_IDS):
-            given = (
-                given if len(given) < 20 else digest(given)
-            )  # it may be a whole run's
+        if len(given) >= UNIQUE_ID_LENGTH and not given.startswith(_API_IDS):
+            given = digest(given)  # it may be a whole run's
         id = sheet.identify(
             given, (session, setup.model, time, usage.output), usage, time
         )

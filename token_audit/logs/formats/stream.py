@@ -21,7 +21,7 @@ from token_audit.logs.formats.claude_message import (
     with_terms,
 )
 from token_audit.logs.formats.transcript import is_limit_notice
-from token_audit.logs.sheet import Chain, Draft, Reader, Sheet
+from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Chain, Draft, Reader, Sheet
 from token_audit.logs.tools import SUBAGENT_TOOLS
 from token_audit.model.records import (
     CLAUDE_CODE,
@@ -114,7 +114,7 @@ class StreamReader(Reader):
             self._user(run, record, time)
         elif kind == "stream_event":
             event = part(record, "event")
-            _hold(run, run.events.read(run.main, event, run.setup, time, State.CUT))
+            _hold(run, run.events.read(run.main, event, run.setup, time))
         elif kind == "rate_limit_event":
             _rate_limit(run, part(record, "rate_limit_info"), time)
         elif kind == "result":
@@ -206,7 +206,7 @@ class StreamReader(Reader):
     def _result_id(
         self, uuid: str, content: tuple[object, ...], turn: str, time: int | None
     ) -> str:
-        if len(uuid) >= 20:
+        if len(uuid) >= UNIQUE_ID_LENGTH:
             return uuid
         if not (uuid or (self._session and content[-1])):
             return self.sheet.new_id(time, content)

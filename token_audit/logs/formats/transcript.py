@@ -21,14 +21,12 @@ from token_audit.model.records import CLAUDE_CODE, Happening, Kind, Setup, State
 BOOKKEEPING = (
     *("summary", "file-history-snapshot", "queue-operation", "last-prompt"),
     *("permission-mode", "ai-title", "custom-title", "cost-state"),
-    *(
-        "mode",
-        "pr-link",
-        "agent-name",
-        "agent-setting",
-        "worktree-state",
-        "bridge-session",
-    ),
+    "mode",
+    "pr-link",
+    "agent-name",
+    "agent-setting",
+    "worktree-state",
+    "bridge-session",
 )
 RESUME_HOOK = "SessionStart:resume"
 _NAMELESS = "sidechain"
