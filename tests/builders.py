@@ -63,7 +63,7 @@ class Transcript(list):
         self.now += after
         self.append(
             {
-                "parentUuid": self[-1]["uuid"] if self else None,
+                "parentUuid": self[-1].get("uuid") if self else None,
                 "isSidechain": bool(self.agent),
                 **({"agentId": self.agent} if self.agent else {}),
                 **body,
@@ -115,6 +115,18 @@ class Transcript(list):
     def turn(self, counts, *tools, after=0, **terms):
         return self.prompt(after=after).request(counts, *tools, **terms)
 
+    def save(self, totals, began=-1):
+        """The totals that a process saves when it ends."""
+        self.append(
+            {
+                "type": "cost-state",
+                "sessionId": self.session,
+                "startTime": round(START.timestamp() + began) * 1000,
+                "modelUsage": model_usage(totals),
+            }
+        )
+        return self
+
     def compact(self, before, trigger="auto", **sizes):
         stated = {"trigger": trigger, "preTokens": before, **sizes}
         body = {
@@ -141,10 +153,21 @@ def streamed(name, counts, session="s1", parent=None, **terms):
     }
 
 
+def plus(*counts):
+    return tuple(map(sum, zip(*counts, strict=True)))
+
+
+def model_usage(totals):
+    by_model = totals if isinstance(totals, dict) else {HAIKU: totals}
+    keys = ("input", "cacheCreationInput", "cacheReadInput", "output")
+    return {
+        model: {f"{key}Tokens": n for key, n in zip(keys, own, strict=True)}
+        for model, own in by_model.items()
+    }
+
+
 def result(name, counts, totals=None, session="s1", requests=1, **terms):
     """`totals` is by model, or the counts of Haiku alone."""
-    by_model = totals if isinstance(totals, dict) else {HAIKU: totals or counts}
-    keys = ("input", "cacheCreationInput", "cacheReadInput", "output")
     return {
         "type": "result",
         "subtype": "success",
@@ -152,10 +175,7 @@ def result(name, counts, totals=None, session="s1", requests=1, **terms):
         "uuid": long_id("result", name),
         "num_turns": requests,
         "usage": usage(counts, **terms),
-        "modelUsage": {
-            model: {f"{key}Tokens": n for key, n in zip(keys, own, strict=True)}
-            for model, own in by_model.items()
-        },
+        "modelUsage": model_usage(counts if totals is None else totals),
     }
 
 

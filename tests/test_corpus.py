@@ -36,6 +36,27 @@ class CorpusTest(Case):
                     row, **{c: wanted[c] for c in columns if wanted[c] != "any"}
                 )
 
+    def test_recordings_against_their_ledgers(self):
+        for folder in (SHARED / "recorded", SHARED / "reported"):
+            for wanted in expected(folder):
+                with self.subTest(f"{wanted['scenario']} {wanted['logs']}"):
+                    self.assert_billed(folder / wanted["scenario"], wanted)
+
+    def assert_billed(self, folder, wanted):
+        logs = [log for glob in wanted["logs"].split() for log in folder.glob(glob)]
+        rows = self.rows("report", *logs, "--by", "source", *wanted["options"].split())
+        cost = sum(Decimal(row["cost_usd"] or 0) for row in rows)
+        gap = cost - Decimal(wanted["cost_usd"] or cost)
+        if wanted["must"] == "close":
+            self.assertLess(abs(gap), cost / 50)
+        elif wanted["must"] != "exact" and abs(gap) > Decimal("0.000004"):
+            self.assertEqual(wanted["must"], "at least" if gap < 0 else "at most")
+            self.assertIn(rows[0]["cost_bound"], (wanted["must"], "uncertain"))
+        else:
+            self.assertLess(abs(gap), Decimal("0.000004"))
+            for kind in filter(wanted.get, KINDS):
+                self.assertEqual(sum(int(row[kind]) for row in rows), int(wanted[kind]))
+
     def test_verdicts_of_the_experiment(self):
         text = self.ok("report", AB / "cli", AB / "axi", AB / "mcp-no-toolsearch").prose
         self.assertIn("axi -6.8% -16.4% to +3.8% no clear change", text)

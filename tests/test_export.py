@@ -16,6 +16,7 @@ from tests.builders import (
     streamed,
 )
 from tests.support import PROGRAM, ROOT, SAMPLES, V1, Case, counts, needs_posix
+from token_audit.model.doubts import Doubt
 from token_audit.model.records import Event, ModelTotal, Request, Result, Setup
 from token_audit.model.usage import Usage
 
@@ -119,12 +120,12 @@ class ExportTest(Case):
             (b"my notes\n", "not a token-audit export"),
             (whole[:-30], "archive.jsonl:21"),
             (whole + b"warning: keep this line\n", "archive.jsonl"),
-            (whole.replace(b'"version":1,', b'"version":2,'), "upgrade"),
+            (whole.replace(b'"version":2,', b'"version":3,'), "upgrade"),
         ):
             self.write("archive.jsonl", content)
             self.assert_refused(["export", V1, "-o", "archive.jsonl"], cause)
             self.assertEqual((self.folder / "archive.jsonl").read_bytes(), content)
-        self.assert_refused(["report", "."], "version 2")
+        self.assert_refused(["report", "."], "version 3")
 
     def test_a_full_disk_leaves_the_old_file_whole(self):
         before = self.export(V1)
@@ -151,7 +152,7 @@ class ExportTest(Case):
         self.assertEqual(counts(rows["chat"]), (440, 9600, 88_000, 1520))
         self.assert_has(rows["chat"], turns=2, requests=4, limit_hits=1)
         self.assert_has(rows["run"], turns=2, cost_usd="0.014420")
-        self.assertEqual(self.notes("report", VERSION_1), "")
+        self.assertEqual(self.notes("report", VERSION_1, "--session", "run"), "")
         self.assertEqual(
             [
                 r["trigger"]
@@ -164,5 +165,5 @@ class ExportTest(Case):
         named = set(
             re.findall(r"`(\w+)`", (ROOT / "docs" / "export.md").read_text("utf-8"))
         )
-        for shape in (Request, Result, Event, Setup, Usage, ModelTotal):
+        for shape in (Request, Result, Event, Setup, Usage, ModelTotal, Doubt):
             self.assertEqual(set(shape._fields) - named, set())

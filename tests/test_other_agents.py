@@ -121,6 +121,32 @@ class CodexTest(Case):
         )
         self.assert_has(self.row("logs"), input=250, turns=1, cost_usd="0.000625")
 
+    def test_the_summary_call_is_in_no_printed_total(self):
+        id = f"resp_{'s':0>24}"
+        summary = codex("token_usage_record", 1, response_id=id, usage=sizes(90))
+        compacted = codex("compacted", 2, compaction_response_id=id)
+        rows = [token_count(100, 100), summary, compacted, token_count(130, 30, 3)]
+        self.write("logs/rollout.jsonl", [*thread("t"), task("a"), *rows])
+        self.write("logs/out.jsonl", exec_turn(130))
+        self.assert_has(self.row("logs"), input=220, turns=1, cost_bound="")
+        self.assert_has(self.rows("context", "logs")[0], summary_call_basis="measured")
+
+    def test_a_forks_printed_total_runs_on_from_its_parent(self):
+        self.write(
+            "logs/rollout.jsonl", [*thread("t"), task("a"), token_count(500, 40)]
+        )
+        self.write("logs/out.jsonl", exec_turn(500))
+        self.assert_has(self.row("logs"), input=40)
+        self.write("logs/later.jsonl", exec_turn(507))
+        self.assert_has(self.row("logs"), input=47)
+
+    def test_printed_output_that_spawned_agents_is_a_lower_bound(self):
+        *start, end = exec_turn(100)
+        spawn = {"type": "item.completed", "item": {"tool": "spawn_agent"}}
+        for rows, bound in (([], ""), ([spawn], "at least")):
+            log = self.log(*start, *rows, end)
+            self.assert_has(self.row(log, "--price-as", "gpt-5.4"), cost_bound=bound)
+
     def test_no_claude_rules_or_advice(self):
         log = self.log(
             *thread("t"),
@@ -227,3 +253,108 @@ class DefaultFolderTest(Case):
         self.assert_refused(
             ["report"], ".claude", ".codex", ".gemini", "token-audit report"
         )
+
+
+def pi_answer(output, at, **more):
+    counts = {"input": 100, "output": output, "cacheRead": 0, "cacheWrite": 0}
+    return {
+        "role": "assistant",
+        "model": HAIKU,
+        "usage": counts,
+        "timestamp": at,
+        **more,
+    }
+
+
+class TodaysFormatsTest(Case):
+    def header(self, id, **more):
+        return {"type": "session", "id": id, "cwd": "/work/shop", **more}
+
+    def entry(self, at, message):
+        return {
+            "type": "message",
+            "id": f"e{at}",
+            "parentId": None,
+            "timestamp": stamp(at),
+            "message": message,
+        }
+
+    def test_pis_printed_events_are_the_sessions_requests(self):
+        answer = pi_answer(30, 1_785_751_200_000)
+        events = [
+            {"type": f"{kind}", "message": answer}
+            for kind in ("message_start", "message_end", "turn_end")
+        ]
+        update = {"type": "message_update", "usage": answer["usage"]}
+        run = [
+            self.header("p"),
+            {"type": "agent_start"},
+            update,
+            *events,
+            {"type": "agent_end"},
+        ]
+        self.assert_totals(
+            self.write("logs/out.jsonl", run), (100, 0, 0, 30), failed_turns=0
+        )
+        self.write("logs/session.jsonl", [self.header("p"), self.entry(1, answer)])
+        self.assert_totals("logs", (100, 0, 0, 30), requests=1, cost_bound="")
+
+    def test_pis_first_format_has_no_ids(self):
+        rows = [
+            {"type": "message", "message": pi_answer(30, at)} for at in (5000, 6000)
+        ]
+        self.assert_totals(self.log(self.header("p"), *rows), (200, 0, 0, 60))
+
+    def test_a_subagents_sum_counts_only_without_its_own_log(self):
+        rollup = {"role": "toolResult", "usage": pi_answer(50, 0)["usage"]}
+        self.write(
+            "logs/p.jsonl",
+            [self.header("p"), self.entry(1, pi_answer(30, 1)), self.entry(9, rollup)],
+        )
+        self.assert_totals("logs", (200, 0, 0, 80))
+        child = [
+            self.header("c", parentSession="../p.jsonl"),
+            self.entry(5, pi_answer(50, 5)),
+        ]
+        self.write("logs/p/child.jsonl", child)
+        self.assert_totals("logs", (200, 0, 0, 80), sessions=2, cost_bound="")
+
+    def test_geminis_compression_is_a_compaction_and_no_prompt(self):
+        def said(at, text):
+            return {
+                "id": f"u{at}{text}",
+                "type": "user",
+                "timestamp": stamp(at),
+                "content": [{"text": text}],
+            }
+
+        def answer(at, tokens):
+            return {
+                "id": f"g{at}",
+                "type": "gemini",
+                "timestamp": stamp(at),
+                "model": "gemini-2.5-flash",
+                "tokens": {"input": tokens},
+            }
+
+        log = self.log(
+            said(0, "go"),
+            answer(1, 90_000),
+            said(2, "<state_snapshot>"),
+            said(2, "go"),
+            answer(3, 9000),
+        )
+        self.assert_has(self.row(log), turns=1, cost_bound="at least")
+        self.assertEqual(len(self.rows("context", log)), 2)
+
+    def test_the_folders_of_the_desktop_app_xcode_and_geminis_sandbox(self):
+        for number, folder in enumerate(
+            (
+                "Library/Application "
+                "Support/Claude/local-agent-mode-sessions/a/b/local_c/.claude/projects/p",
+                "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig/projects/p",
+                ".cache/.gemini/tmp/p/chats",
+            )
+        ):
+            self.write(f"home/{folder}/s.jsonl", Transcript(f"s{number}").turn(BIG))
+        self.assert_has(self.row(), sessions=3)

@@ -8,7 +8,7 @@ from tests.builders import BIG, SMALL, Transcript
 from tests.generated import History
 from tests.support import CORPUS, Case, jsonl, needs_corpus
 from token_audit.logs import scan
-from token_audit.logs.packing import unpack
+from token_audit.logs.packing import unpack, unpack_requests
 from token_audit.logs.scan import Depth, scan_file
 
 
@@ -24,15 +24,28 @@ def shuffled(value, chance):
 class SkimTest(Case):
     def assert_same_at_every_depth(self, path):
         counts, tools, plain = (scan_file(str(path), depth) for depth in Depth)
-        self.assertEqual(tools._replace(depth=0), plain._replace(depth=0), path)
+        self.assertEqual(self.read(tools), self.read(plain), path)
+        self.assertEqual(self.counted(counts), self.counted(plain), path)
 
-        def without_tools(found):
-            requests, events = unpack(found.packed)
-            return [
-                r._replace(tools=(), started=None, resumed=False) for r in requests
-            ], events
+    def read(self, scan):
+        packed = (unpack(one) for one in (scan.events, scan.results) if one)
+        return unpack_requests(scan.requests), *packed, scan.doubts, scan.agent_types
 
-        self.assertEqual(without_tools(counts), without_tools(plain), path)
+    def counted(self, scan):
+        requests, *rest, _ = self.read(scan)
+        return [
+            (
+                r.id,
+                r.usage,
+                r.state,
+                r.turn,
+                r.time,
+                r.doubts,
+                r.setup.model,
+                r.setup.tier,
+            )
+            for r in requests
+        ], rest
 
     @needs_corpus
     def test_on_the_corpus(self):
@@ -97,10 +110,12 @@ class SkimTest(Case):
             )
 
     def seen(self, found):
-        return found.damaged, [(r.id, r.usage, r.turn) for r in unpack(found.packed)[0]]
+        requests = unpack_requests(found.requests)
+        lost = [doubt for doubt in found.doubts if doubt.kind == "damaged"]
+        return lost, [(r.id, r.usage, r.turn) for r in requests]
 
-    def test_rows_as_claude_code_writes_them_are_not_parsed(self):
+    def test_a_report_parses_no_tool_result(self):
         log = self.log(*Transcript().turn(BIG, "Read").request(SMALL, "Edit"))
         with mock.patch.object(scan, "parse_value", wraps=scan.parse_value) as parse:
-            scan_file(log)
-        self.assertEqual(parse.call_count, 1)  # the prompt
+            scan_file(log, Depth.COUNTS)
+        self.assertNotIn("tool_result", str(parse.call_args_list))

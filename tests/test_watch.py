@@ -67,12 +67,12 @@ class TerminalTest(Watching):
             "damaged", self.wait_for(self.keyboard, "no compaction", "q quits")
         )
         self.append(whole[9000:])
-        fresh = run("context", "log.jsonl").out.splitlines()[:-1]
+        fresh = run("context", "log.jsonl").out.splitlines()[:-2]
         cost = float(self.row("log.jsonl")["cost_usd"])
         self.wait_for(
             self.keyboard,
             *fresh,
-            f"cost ${cost:.2f}",
+            f"cost at least ${cost:.2f}",
             "44,815 of ~200,000",
             "cache expired",
         )

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from token_audit.analysis.interval import Interval, Sample, interval_of
 from token_audit.analysis.table import change, ratio
 from token_audit.analysis.tally import Tally
+from token_audit.model.doubts import CUT, PLACEHOLDER
 from token_audit.model.names import undated
 from token_audit.model.notes import Note, counted
-from token_audit.model.records import Kind, State
+from token_audit.model.records import Kind
 from token_audit.model.usage import KINDS
 from token_audit.pricing.price import dollars
 
@@ -94,7 +95,7 @@ def doubts(name: str, before: Tally, other_name: str, after: Tally) -> Iterator[
 
 
 def _lacking_output(tally: Tally) -> Fraction:
-    lacking = tally.count(state=State.PARTIAL) + tally.count(state=State.CUT)
+    lacking = tally.cases_of(PLACEHOLDER, CUT)
     return ratio(lacking, tally.count(Kind.COUNTED)) or Fraction(0)
 
 

@@ -16,7 +16,7 @@ from token_audit.analysis.segments import (
     segments_of,
     window_of,
 )
-from token_audit.analysis.table import ESTIMATE, MEASURED, Row, percent
+from token_audit.analysis.table import ESTIMATE, MEASURED, Row, percent_of
 from token_audit.analysis.tally import Tally
 from token_audit.model.usage import Usage
 from token_audit.pricing.price import Pricer, dollars
@@ -189,5 +189,5 @@ def _live(priced: PricedSession, main: list[Line], last: Segment, window: int) -
     context, ends = main[-1].request.usage.context, cache_end(main)
     if last.closer:  # just compacted, and no request has shown the new size
         context, ends = last.system + last.closer.tokens_after, None
-    cache_hit = percent(tally.usage.cache_read, tally.usage.context)
-    return Live(context, percent(context, window), tally, turn, cache_hit, ends)
+    cache_hit = percent_of(tally.usage.cache_read, tally.usage.context)
+    return Live(context, percent_of(context, window), tally, turn, cache_hit, ends)

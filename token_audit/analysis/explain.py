@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from typing import NamedTuple
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.chains import chains_of
 from token_audit.analysis.findings import FINDINGS
 from token_audit.analysis.findings.advice import advice_for
 from token_audit.analysis.findings.caching import NEAR_MISS, ttl_verdict
 from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Fold, PricedSession
-from token_audit.analysis.table import ESTIMATE, Row, iso_time, percent
+from token_audit.analysis.table import ESTIMATE, Row, iso_time, percent_of
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note, counted
 from token_audit.model.records import CLAUDE_CODE, Kind
@@ -96,7 +95,7 @@ def explain(fold: Fold, zone: tzinfo | None) -> Explanation:
             sums.setdefault(key, _Sum(own.worst)).absorb(own)
     rows = [_row(sums[key], tally, zone) for key in sorted(sums)]
     rows.sort(key=lambda row: (row["cost_usd"] or 0, row["tokens"]), reverse=True)
-    return Explanation(rows, tally, [*caveats_of(tally), *_blind_spots(tally)])
+    return Explanation(rows, tally, [*tally.notes, *_blind_spots(tally)])
 
 
 def _row(found: _Sum, tally: Tally, zone: tzinfo | None) -> Row:
@@ -116,7 +115,7 @@ def _row(found: _Sum, tally: Tally, zone: tzinfo | None) -> Row:
         "count": found.cases,
         "tokens": found.tokens,
         "cost_usd": cost,
-        "share_pct": percent(cost, tally.cost),
+        "share_pct": percent_of(cost, tally.cost),
         "basis": found.basis,
         "advice": advice,
         "worst_session": request.session,
@@ -141,7 +140,7 @@ def _blind_spots(tally: Tally) -> Iterator[Note]:
     if loose := tally.count([Kind.LOOSE]):
         text = f"{counted(loose, 'request')} in no known chain can show only output."
         yield Note("no chain", f"{text} In your own log, give each line a session.")
-    if any(kind == Kind.REQUEST and src == "custom" for _, kind, _, src in tally.lines):
+    if "custom" in tally.sources:
         text = "A home-made log has no tool calls, so no round_trips, tool_output or"
         yield Note("no tools", f"{text} repeat_reads.")
     usage = tally.usage

@@ -4,7 +4,6 @@ from datetime import tzinfo
 from fractions import Fraction
 from typing import Final, NamedTuple
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.grouping import TIME_KEYS, UNKNOWN, Group, group_by
 from token_audit.analysis.interval import FEWEST_SESSIONS
 from token_audit.analysis.priced import Fold
@@ -17,13 +16,16 @@ from token_audit.analysis.report import (
 )
 from token_audit.analysis.table import Row, decimals_of, scaled
 from token_audit.analysis.tally import Tally
+from token_audit.model.doubts import CUT, EMPTY_RUN, UNREAD, UNTIMED
 from token_audit.model.notes import Note, counted
 from token_audit.model.records import Happening
 
 PASS: Final = "pass"
 FAIL: Final = "fail"
 UNJUDGED: Final = "unjudged"
-NUMERIC_COLUMNS = tuple(c for c in COLUMNS if c not in ("group", "verdict"))
+NUMERIC_COLUMNS = tuple(
+    c for c in COLUMNS if c not in ("group", "verdict", "cost_bound")
+)
 GATE_COLUMNS = (
     "status",
     "column",
@@ -82,17 +84,14 @@ class Side(NamedTuple):
 
     groups: list[Group]
     whole: Tally
-    is_unread: bool
     ids: set[str]
 
 
-def side_of(
-    name: str, fold: Fold, key: str, zone: tzinfo | None, is_unread: bool
-) -> Side:
+def side_of(name: str, fold: Fold, key: str, zone: tzinfo | None) -> Side:
     if key:
-        return Side(*group_by(key, fold, zone), is_unread, set())
+        return Side(*group_by(key, fold, zone), set())
     whole, ids = tally_of(fold, with_ids=True)
-    return Side([Group(name, whole)], whole, is_unread, ids)
+    return Side([Group(name, whole)], whole, ids)
 
 
 def judge(limits: list[Limit], log: Side, baseline: Side | None, key: str) -> Gate:
@@ -116,11 +115,9 @@ def judge(limits: list[Limit], log: Side, baseline: Side | None, key: str) -> Ga
 
 
 def _notes(log: Side, baseline: Side | None) -> list[Note]:
-    notes = caveats_of(log.whole)
+    notes = log.whole.notes
     if baseline:
-        notes += [
-            n._replace(text=f"Baseline: {n.text}") for n in caveats_of(baseline.whole)
-        ]
+        notes += [n._replace(text=f"Baseline: {n.text}") for n in baseline.whole.notes]
         sides = [Group("the baseline", baseline.whole), Group("the log", log.whole)]
         notes += comparison_notes(sides, len(log.ids & baseline.ids))
     return notes
@@ -135,10 +132,10 @@ def _badness(judgement: Judgement) -> tuple[int, Fraction]:
 
 def _gap(side: Side) -> str:
     """Why whole requests may be missing."""
-    if side.is_unread:
+    if side.whole.cases_of(UNREAD, EMPTY_RUN):
         return "a file could not be read"
-    if side.whole.untimed:
-        return f"{counted(side.whole.untimed, 'request')} had no time"
+    if side.whole.cases_of(UNTIMED):
+        return f"{counted(side.whole.cases_of(UNTIMED), 'request')} had no time"
     return (
         "a turn has no token counts" if side.whole.events[Happening.UNCOUNTED] else ""
     )
@@ -194,13 +191,13 @@ def _biases(
     if tally.unpriced and column.endswith(("_usd", "rebuild_pct")):
         low_by = _UNPRICED
         high_by = _UNPRICED if column == "rebuild_pct" else high_by
-    if tally.cut_sessions and _needs_output(column):
+    if tally.cases_of(CUT) and _needs_output(column):
         low_by = low_by or _CUT_OFF
-    if tally.cut_sessions and column == "rebuild_pct":
+    if tally.cases_of(CUT) and column == "rebuild_pct":
         high_by = high_by or _CUT_OFF
     if is_change and baseline_gap:
         low_by = high_by = f"in the baseline, {baseline_gap}"
-    if is_change and before and before.cut_sessions:
+    if is_change and before and before.cases_of(CUT):
         high_by = high_by or f"in the baseline, {_CUT_OFF}"
     return low_by, high_by
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from token_audit.analysis.priced import Fold, Line, Mark, PricedSession
 from token_audit.analysis.table import local
 from token_audit.analysis.tally import Tally
+from token_audit.model.doubts import Doubt
 from token_audit.model.names import version_order
 from token_audit.model.records import UNKNOWN_AGENT, Request, Session
 
@@ -99,8 +100,10 @@ def _tallies(fold: Fold, label: Labeller) -> tuple[dict[str, Tally], Tally]:
         for name, tally in own.items():
             tallies[name].absorb(tally)
     whole = Tally.sum_of(tallies.values())
-    for _, marks, untimed in parts:
-        whole.untimed += untimed
+    for _, marks, doubts in parts:
+        whole.log_doubts.update(doubts)
+        for tally in tallies.values():
+            tally.log_doubts.update(doubt for doubt in doubts if not doubt.session)
         for name, mark in marks:
             whole.mark([mark])
             if name in tallies:
@@ -110,9 +113,9 @@ def _tallies(fold: Fold, label: Labeller) -> tuple[dict[str, Tally], Tally]:
 
 def _part(
     label: Labeller, sessions: Iterable[PricedSession]
-) -> tuple[dict[str, Tally], list[tuple[str, Mark]], int]:
+) -> tuple[dict[str, Tally], list[tuple[str, Mark]], list[Doubt]]:
     tallies: dict[str, Tally] = defaultdict(Tally)
-    marks, untimed = [], 0
+    marks, doubts = [], []
     for priced in sessions:
         by_label: dict[str, list[Line]] = defaultdict(list)
         for line in priced.shown:
@@ -120,8 +123,8 @@ def _part(
         for name, lines in by_label.items():
             tallies[name].add(priced, lines)
         marks += [(label(mark.place, priced.session), mark) for mark in priced.marks]
-        untimed += priced.untimed
-    return tallies, marks, untimed
+        doubts += priced.doubts
+    return tallies, marks, doubts
 
 
 def _windows(hours: dict[str, Tally], zone: tzinfo | None) -> dict[str, Tally]:

@@ -12,7 +12,7 @@ from token_audit.analysis.table import Cell, Row, iso_time
 from token_audit.analysis.tally import Tally
 from token_audit.model.records import UNKNOWN_AGENT, Kind
 from token_audit.model.usage import KINDS, Usage, total
-from token_audit.pricing.price import ANTHROPIC, Price, dollars
+from token_audit.pricing.price import ANTHROPIC, dollars
 
 TURN_COLUMNS = (
     *("session", "turn", "start", "model", "requests", *KINDS, "cost_usd"),
@@ -60,24 +60,18 @@ def list_turns(fold: Fold, zone: tzinfo | None, by_request: bool) -> Listing:
     return Listing(columns, rows, Tally.sum_of(tallies))
 
 
-def _usage_at(lines: list[Line]) -> dict[Price, Usage]:
-    usages: dict[Price, list[Usage]] = {}
-    for line in lines:
-        usages.setdefault(line.price, []).append(line.request.usage)
-    return {price: total(own) for price, own in usages.items()}
+def _usage(lines: list[Line]) -> Usage:
+    return total(line.request.usage for line in lines)
 
 
-def _cost(usage_at: dict[Price, Usage]) -> Cell:
-    costs = [
-        price.cost(usage) for price, usage in usage_at.items() if not price.problem
-    ]
+def _cost(lines: list[Line]) -> Cell:
+    costs = [line.cost for line in lines if not line.price.problem]
     return dollars(sum(costs)) if costs else None
 
 
 def _turn_rows(
     priced: PricedSession, lines: list[Line], zone: tzinfo | None
 ) -> Iterator[tuple[Cell, ...]]:
-    usage_at = _usage_at(lines)
     kinds = [line.request.kind for line in lines]
     requests = sum(map(kinds.count, Kind.COUNTED))
     first = next((line for line in lines if not line.request.agent), lines[0]).request
@@ -88,8 +82,8 @@ def _turn_rows(
         iso_time(lines[0].request.start, zone),
         first.setup.model or None,
         requests if requests and Kind.TURN not in kinds else None,
-        *total(usage_at.values())[:4],
-        _cost(usage_at),
+        *_usage(lines).kinds,
+        _cost(lines),
         max(sum(kind in Kind.COUNTED for kind in unpriced), int(bool(unpriced))),
         priced.session.project or None,
     )
@@ -103,16 +97,12 @@ def _request_rows(
         if line.request.kind in Kind.SUMS:
             remainders.setdefault(line.request.setup.model, []).append(line)
         else:
-            usage, price = line.request.usage, line.price
-            cost = None if price.problem else dollars(price.cost(usage))
-            yield _request_row(priced, line, usage, cost, zone)
+            yield _request_row(priced, line, line.request.usage, _cost([line]), zone)
     for own in remainders.values():
-        usage_at, line = _usage_at(own), own[0]
+        line = own[0]
         if len(own) > 1:
             line = line._replace(request=line.request._replace(agent=UNKNOWN_AGENT))
-        yield _request_row(
-            priced, line, total(usage_at.values()), _cost(usage_at), zone
-        )
+        yield _request_row(priced, line, _usage(own), _cost(own), zone)
 
 
 def _request_row(
@@ -125,7 +115,7 @@ def _request_row(
         rebuilt = (rebuild.tokens, rebuild.cause, extra)
     elif line.price.provider == ANTHROPIC and request.kind in Kind.IN_A_CHAIN:
         rebuilt = (0, None, None if cost is None else 0)
-    id = request.id.partition("#")[0]
+    id = request.short_id or request.id
     return (
         request.session,
         line.turn,
@@ -133,7 +123,7 @@ def _request_row(
         iso_time(request.start, zone),
         None if request.agent == UNKNOWN_AGENT else request.agent or "main",
         request.setup.model or None,
-        *usage[:4],
+        *usage.kinds,
         cost,
         *rebuilt,
         priced.session.project or None,

@@ -6,13 +6,15 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
 from token_audit.analysis.selection import Selection
+from token_audit.model.doubts import UNTIMED, Doubt
 from token_audit.model.records import Event, Happening, Request, Session, Setup
 from token_audit.model.usage import NO_USAGE
-from token_audit.pricing.price import Price, Pricer
+from token_audit.pricing.price import Price, Pricer, stated_units
 
 Part = TypeVar("Part")
 
-_COUNTED_EVENTS = (Happening.LIMIT, Happening.UNCOUNTED, Happening.OPENED)
+_COUNTED_EVENTS = (Happening.LIMIT, Happening.COMPLETED, Happening.FAILED)
+_MISSING_USAGE = (Happening.UNCOUNTED, Happening.OPENED)
 
 
 class Line(NamedTuple):
@@ -25,6 +27,8 @@ class Line(NamedTuple):
     @property
     def cost(self) -> int:
         """Zero if it is unpriced: `price.problem` tells."""
+        if self.price.is_stated:
+            return stated_units(self.request)
         return self.price.cost(self.request.usage)
 
 
@@ -40,7 +44,7 @@ class PricedSession(NamedTuple):
     lines: list[Line]  # all of them, as a filter must not change what each one is
     shown: list[Line]
     marks: list[Mark]
-    untimed: int  # requests that a date filter could not place
+    doubts: list[Doubt]  # those that belong to no one request
 
 
 class Fold(Protocol):
@@ -75,29 +79,35 @@ def price_session(
     )
     fields = zip(requests, numbers, prices, rebuilds, taken, strict=True)
     lines: list[Any] = list(map(_new_line, fields))
-    marks = [
-        Mark(event, _place(event, requests))
-        for event in session.events
-        if event.kind in _COUNTED_EVENTS
-    ]
+    doubts = [d for d in session.doubts if not selection.begins_after(d.time)]
+    if untimed := selection.untimed(requests):
+        doubts.append(Doubt(UNTIMED, untimed, session.id))
     return PricedSession(
         session,
         lines,
         [line for line in lines if line.shown] if is_filtered else lines,
-        [mark for mark in marks if _takes(selection, mark)],
-        selection.untimed(requests),
+        [mark for mark in _marks(session, requests) if _takes(selection, mark)],
+        doubts,
     )
 
 
 def _takes(selection: Selection, mark: Mark) -> bool:
-    if mark.event.kind == Happening.LIMIT:
+    if mark.event.kind in _COUNTED_EVENTS:
         return selection.takes(mark.place)
     # Missing usage may have been of any model, and with no time, of any day.
     return mark.place.time is None or selection._replace(model="").takes(mark.place)
 
 
-def _place(event: Event, requests: list[Request]) -> Request:
-    nothing = Request("", event.session, NO_USAGE, Setup(""))
-    near = next((one for one in requests if one.id == event.after), None)
-    near = near or (requests[0] if requests else nothing)
-    return near._replace(time=event.time or near.time)
+def _marks(session: Session, requests: list[Request]) -> Iterator[Mark]:
+    events = [e for e in session.events if e.kind in _COUNTED_EVENTS + _MISSING_USAGE]
+    by_id = {request.id: request for request in requests} if events else {}
+    first = requests[0] if requests else Request("", session.id, NO_USAGE, Setup(""))
+    for event in events:
+        near = by_id.get(event.after, first)
+        is_in_turn = event.kind != Happening.LIMIT and near.id == event.after
+        yield Mark(
+            event,
+            near
+            if is_in_turn and near.time
+            else near._replace(time=event.time or near.time),
+        )

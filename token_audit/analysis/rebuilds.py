@@ -107,8 +107,6 @@ def _rebuild(
         cause = "idle"
     elif changed:
         cause = changed
-    elif request.resumed:
-        cause = "resumed"
     else:
         cause = "messages_changed" if was_cleared else "unknown"
     cost = tokens * max(price.per_new_token(request.usage) - price.read, 0)
@@ -117,7 +115,15 @@ def _rebuild(
 
 
 def _change(before: Setup, now: Setup) -> str:
-    if before.model and now.model and undated(before.model) != undated(now.model):
-        return "model_changed"
-    is_upgrade = before.version and now.version and before.version != now.version
-    return "version_changed" if is_upgrade else ""
+    """The first change that the log shows, of those that void a cache."""
+    pairs = {
+        "model_changed": (undated(before.model), undated(now.model)),
+        "tools_changed": (before.tools_hash, now.tools_hash),
+        "system_changed": (before.system_hash, now.system_hash),
+        "effort_changed": (before.effort, now.effort),
+        "speed_changed": (before.tier or "usual", now.tier or "usual"),
+        "version_changed": (before.version, now.version),
+    }
+    if not (before.tools_hash and now.tools_hash):
+        pairs["prefix_changed"] = (before.prefix_hash, now.prefix_hash)
+    return next((cause for cause, (a, b) in pairs.items() if a and b and a != b), "")

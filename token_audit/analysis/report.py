@@ -5,7 +5,6 @@ from datetime import tzinfo
 from fractions import Fraction
 from typing import NamedTuple
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.compare import (
     PRICES,
     SEARCHES,
@@ -18,7 +17,7 @@ from token_audit.analysis.compare import (
 )
 from token_audit.analysis.grouping import Group, group_by, split_at
 from token_audit.analysis.priced import Fold, PricedSession
-from token_audit.analysis.table import Row, change, percent, ratio
+from token_audit.analysis.table import Row, change, percent_of, ratio
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
 from token_audit.model.records import Kind
@@ -44,6 +43,7 @@ COLUMNS = (
     *("rebuild_cost_usd", "rebuild_pct", "limit_hits"),
     *(f"{kind}_usd" for kind in (*KINDS, SEARCHES)),
     *MOVED.values(),
+    *("cost_bound", "stated_cost_usd", "failed_turns"),
 )
 _WORTH_EXPLAINING = Fraction(1, 10)
 
@@ -84,15 +84,18 @@ def entry_of(group: Group, baseline: Tally | None = None) -> Entry:
         "cost_usd": cost,
         "unpriced_requests": tally.unpriced,
         "cost_per_turn_usd": ratio(cost, turns),
-        "cache_hit_pct": percent(usage.cache_read, usage.context),
+        "cache_hit_pct": percent_of(usage.cache_read, usage.context),
         "rebuild_cost_usd": tally.rebuild_cost,
-        "rebuild_pct": percent(tally.rebuild_cost, cost),
+        "rebuild_pct": percent_of(tally.rebuild_cost, cost),
         "limit_hits": tally.limit_hits,
+        "cost_bound": tally.bound or None,
+        "stated_cost_usd": tally.stated_cost,
+        "failed_turns": tally.failed_turns,
     }
-    for kind, tokens in zip(KINDS, usage[:4], strict=True):
+    for kind, tokens in zip(KINDS, usage.kinds, strict=True):
         row |= {kind: tokens, f"{kind}_per_turn": ratio(tokens, turns)}
     if cost is not None:
-        for kind, units in zip((*KINDS, SEARCHES), tally.costs, strict=True):
+        for kind, units in zip((*KINDS, SEARCHES), tally.costs, strict=False):
             row[f"{kind}_usd"] = dollars(units)
     comparison = compare(baseline, tally) if baseline else None
     if comparison:
@@ -153,7 +156,7 @@ def _report(groups: list[Group], whole: Tally, key: str, shared: int = 0) -> Rep
         entry_of(group, groups[0].tally if number else None)
         for number, group in enumerate(groups)
     ]
-    notes = caveats_of(whole)
+    notes = whole.notes
     if not key:
         notes += comparison_notes(groups, shared)
     return Report(entries, entry_of(Group("total", whole)), key, notes)
@@ -175,13 +178,15 @@ def comparison_notes(groups: list[Group], shared: int) -> list[Note]:
 def shares_of(tally: Tally) -> list[Share]:
     """Where the tokens and the dollars went, the dearest kind first."""
     usage, costs, whole = tally.usage, tally.costs, tally.cost
-    counts: list[int | None] = [*usage[:4], None]
+    counts: list[int | None] = [*usage.kinds, None, None]
     shares = []
-    for kind, tokens, units in zip((*KINDS, SEARCHES), counts, costs, strict=True):
+    for kind, tokens, units in zip(
+        (*KINDS, SEARCHES, "as stated"), counts, costs, strict=True
+    ):
         cost = None if whole is None else dollars(units)
         if tokens is not None or units:
-            token_pct = percent(tokens, usage.tokens)
-            shares.append(Share(kind, tokens, token_pct, cost, percent(cost, whole)))
+            token_pct = percent_of(tokens, usage.tokens)
+            shares.append(Share(kind, tokens, token_pct, cost, percent_of(cost, whole)))
     return sorted(shares, key=lambda share: (-(share.cost or 0), -(share.tokens or 0)))
 
 

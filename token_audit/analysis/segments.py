@@ -6,9 +6,9 @@ from typing import NamedTuple
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.priced import Line, PricedSession
 from token_audit.analysis.rebuilds import lifetime_of
-from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, percent
+from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, percent_of
 from token_audit.model.records import Event, Happening, Kind, State
-from token_audit.model.usage import Usage
+from token_audit.model.usage import Usage, total
 from token_audit.pricing.price import ANTHROPIC
 from token_audit.pricing.table import RateTable
 
@@ -26,9 +26,10 @@ class Window(NamedTuple):
 
 
 class SummaryCall(NamedTuple):
-    tokens: int
+    usage: Usage
     cost: int | None
     basis: str
+    is_missing: bool = False  # from the session's cost
 
 
 class Segment(NamedTuple):
@@ -58,7 +59,7 @@ class Segment(NamedTuple):
 
 def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
     pieces = _pieces(priced, main)
-    closers = [closer for _, closer, _ in pieces if closer]
+    closers = [e for e, _ in priced.session.breaks if e.kind == Happening.COMPACTION]
     segments = []
     for number, (lines, closer, is_opened) in enumerate(pieces, 1):
         opener = lines[0] if lines and is_opened else None
@@ -99,7 +100,7 @@ def _pieces(
     cuts = [
         (position.get(next_request, len(main.lines)), event)
         for event, next_request in priced.session.breaks
-        if event.kind == Happening.COMPACTION and not event.agent
+        if event.kind == Happening.COMPACTION and event.agent == main.agent
     ]
     pieces: list[tuple[list[Line], Event | None, bool]] = []
     start, is_opened = 0, False
@@ -165,7 +166,7 @@ def _summary_call(
         is_priced = not any(line.price.problem for line in calls)
         is_final = all(line.request.state == State.FINAL for line in calls)
         return SummaryCall(
-            sum(line.request.usage.tokens for line in calls),
+            total(line.request.usage for line in calls),
             sum(line.cost for line in calls) if is_priced else None,
             MEASURED if is_final else AT_LEAST,
         )
@@ -176,8 +177,20 @@ def _summary_call(
     price = lines[-1].price
     if has_expired(lines, segment.closer.time and segment.closer.time - _SUMMARY_TAKES):
         usage = Usage(cache_creation=segment.peak, output=written)
+    # Totals that hold what came after the compaction hold its call too.
+    later = (
+        following.lines[:1]
+        if following
+        else [
+            x
+            for x in priced.lines[-1:]
+            if x.request.kind == Kind.REMAINDER
+            and (x.request.time or 0) >= (segment.closer.time or 0)
+        ]
+    )
+    is_missing = not any(line.request.result for line in later)
     return SummaryCall(
-        usage.tokens, None if price.problem else price.cost(usage), ESTIMATE
+        usage, price.cost(usage) if price.rate else None, ESTIMATE, is_missing
     )
 
 
@@ -199,10 +212,18 @@ def window_of(
     if last.price.provider != ANTHROPIC:
         return Window(max(allowed, largest), "inferred")
     peak = max(segment.peak for segment in segments)
-    # A model that allows more often runs with the usual window.
-    if 0 < allowed <= _USUAL_WINDOW or (
-        largest <= _USUAL_WINDOW and peak <= _OVERSHOOT
-    ):
+    usual = max(
+        (r.whole("default_window") for r in table.history(last.request.setup.model)),
+        default=0,
+    )
+    is_small = largest <= _USUAL_WINDOW and peak <= _OVERSHOOT
+    filled_usual = any(
+        s.trigger == AUTO and s.peak >= _NEARLY_FULL * _USUAL_WINDOW for s in segments
+    )
+    if usual and is_small and not filled_usual:
+        return Window(usual, "inferred")
+    # An older model that allows more mostly runs with the usual window.
+    if 0 < allowed <= _USUAL_WINDOW or is_small:
         return Window(_USUAL_WINDOW, "inferred")
     forced = [s.peak for s in segments if s.trigger == AUTO and s.peak > _OVERSHOOT]
     if len(forced) > 1 and 20 * min(forced) > 19 * peak:  # the user has set a size
@@ -225,4 +246,6 @@ def efficiency_of(segments: list[Segment]) -> Fraction | None:
     """Headroom counts only where the agent, not the user, chose to compact."""
     forced = sum(s.headroom or 0 for s in segments if s.trigger == AUTO)
     sizes = sum(segment.peak for segment in segments) + forced
-    return percent(sizes - forced - sum(segment.summary for segment in segments), sizes)
+    return percent_of(
+        sizes - forced - sum(segment.summary for segment in segments), sizes
+    )

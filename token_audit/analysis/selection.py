@@ -17,7 +17,11 @@ class Selection(NamedTuple):
 
     def takes_session(self, session: Session) -> bool:
         in_project = self.project.casefold() in ("", session.project.casefold())
-        return in_project and session.id.startswith(self.session)
+        # Usage that is missing from no known session may be that of any.
+        return not session.id or (in_project and session.id.startswith(self.session))
+
+    def begins_after(self, time: int | None) -> bool:
+        return time is not None and self.since is not None and time < self.since
 
     @property
     def judges_requests(self) -> bool:

@@ -38,14 +38,16 @@ def ratio(part: int | Fraction | None, whole: int | Fraction | None) -> Fraction
     return None if part is None or not whole else Fraction(part) / whole
 
 
-def percent(
+def percent_of(
     part: int | Fraction | None, whole: int | Fraction | None
 ) -> Fraction | None:
     return None if part is None else ratio(100 * part, whole)
 
 
 def change(before: Fraction | None, after: Fraction | None) -> Fraction | None:
-    return None if before is None or after is None else percent(after - before, before)
+    return (
+        None if before is None or after is None else percent_of(after - before, before)
+    )
 
 
 def local(time: int, zone: tzinfo | None) -> datetime:

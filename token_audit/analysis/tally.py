@@ -1,68 +1,122 @@
-"""The sums of one group of requests."""
+"""The sums of one group of requests, with the doubts that they carry."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
-from itertools import compress, repeat
-from operator import attrgetter, is_
+from operator import add, attrgetter
 
+from token_audit.analysis.gaps import (
+    Gap,
+    lifetime_gaps,
+    logged_gaps,
+    price_gaps,
+    statement_gaps,
+    summary_gaps,
+)
 from token_audit.analysis.priced import Line, Mark, PricedSession
+from token_audit.analysis.statements import (
+    Statement,
+    disagreement,
+    statements_of,
+    wholly_stated,
+)
 from token_audit.analysis.table import ratio
-from token_audit.model.records import CLAUDE_CODE, Happening, Kind, State
+from token_audit.model.doubts import (
+    CUT,
+    DOUBT_KINDS,
+    MISSING_COUNTS,
+    NO_MODEL,
+    UNCOUNTED,
+    UNPRICED,
+    UNTIMED,
+    Doubt,
+    bound_of,
+    notes_of,
+)
+from token_audit.model.notes import Note
+from token_audit.model.records import CLAUDE_CODE, Happening, Kind, Request
 from token_audit.model.usage import NO_USAGE, Usage, total
-from token_audit.pricing.price import ANTHROPIC, Costs, Price, dollars
+from token_audit.pricing.price import ANTHROPIC, Costs, Price, dollars, stated_units
 
 _LOG_LIMITS = (CLAUDE_CODE, "codex")
-_class_of = attrgetter("price", "request.kind", "request.state", "request.setup.source")
-_price = attrgetter("price")
-_usage, _turn, _rebuild = map(attrgetter, ("request.usage", "turn", "rebuild"))
+_DOUBT_OF_EVENT = {Happening.OPENED: CUT, Happening.UNCOUNTED: UNCOUNTED}
+_usage, _turn, _rebuild = map(attrgetter, ("usage", "turn", "rebuild"))
+_kind_and_source = attrgetter("kind", "setup.source")
 
 
 class Tally:
     def __init__(self) -> None:
+        self.usage = NO_USAGE
+        self.costs = Costs()
         self.usage_at: dict[Price, Usage] = {}
-        self.lines: Counter[tuple[Price, str, str, str]] = Counter()  # by `_class_of`
+        self.kinds: Counter[str] = Counter()  # how many requests there are of each
+        self.sources: set[str] = set()  # of the requests in chains
         self.session_costs: Counter[str] = Counter()
         self.session_turns: dict[str, set[int]] = {}
         self.events: Counter[str] = Counter()
-        self.cut_sessions: set[str] = set()
-        self.inheritors: set[str] = set()
-        self.rebuild_units = self.untimed = self.latest = 0
-        self.rebuilds_are_estimates = False
+        self.gaps: list[Gap] = []
+        self.log_doubts: set[Doubt] = set()  # of whole files, which groups may share
+        self.statements: list[Statement] = []
+        self.stated_units = self.unstated = self.rebuild_units = 0
+        self.can_show_rebuilds = self.rebuilds_are_estimates = False
 
     def add_session(self, priced: PricedSession) -> None:
         self.add(priced, priced.shown)
         self.mark(priced.marks)
-        self.untimed += priced.untimed
+        self.log_doubts.update(priced.doubts)
 
     def add(self, priced: PricedSession, lines: list[Line]) -> None:
+        """Add some or all of a session's requests."""
         if not lines:
             return
         id = priced.session.id
-        classes = Counter(map(_class_of, lines))
-        self.lines.update(classes)
-        prices = dict.fromkeys(price for price, _, _, _ in classes)
-        usages = list(map(_usage, lines))
-        for price in prices:
-            is_own = map(is_, map(_price, lines), repeat(price))
-            usage = total(usages if len(prices) == 1 else compress(usages, is_own))
-            self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
-            self.session_costs[id] += price.cost(usage)
+        by_price: dict[Price, list[Request]] = defaultdict(list)
+        for line in lines:
+            by_price[line.price].append(line.request)
+        has_unsplit = False
+        for price, requests in by_price.items():
+            has_unsplit |= self._add_at(id, price, requests).unsplit > 0
         self.session_turns.setdefault(id, set()).update(map(_turn, lines))
         for rebuild in filter(None, map(_rebuild, lines)):
             self.rebuild_units += rebuild.cost
             self.rebuilds_are_estimates |= rebuild.is_estimate
-        if any(state == State.CUT for _, _, state, _ in classes):
-            self.cut_sessions.add(id)
-        if priced.session.inherited:
-            self.inheritors.add(id)
-        self.latest = max(self.latest, lines[-1].request.time or 0)
+        stated = wholly_stated(priced, lines)
+        self.stated_units += sum(stated_units(line.request) for line in stated)
+        self.unstated += len(lines) - len(stated)
+        self.statements += (statements := statements_of(stated))
+        self.log_doubts.update(d for d in priced.doubts if d.kind != UNTIMED)
+        self.gaps += (*logged_gaps(id, lines), *statement_gaps(id, statements))
+        if has_unsplit:
+            self.gaps += lifetime_gaps(priced, lines, statements)
+        if priced.session.breaks:
+            self.gaps += summary_gaps(priced, lines)
+
+    def _add_at(self, session: str, price: Price, requests: list[Request]) -> Usage:
+        usage = total(map(_usage, requests))
+        costs = price.costs(usage)
+        if price.is_stated:
+            costs = Costs(stated=sum(map(stated_units, requests)))
+        self._add_usage(session, usage, costs)
+        self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
+        for (kind, source), number in Counter(map(_kind_and_source, requests)).items():
+            self.kinds[kind] += number
+            if kind == Kind.REQUEST:
+                self.sources.add(source)
+            if kind in Kind.IN_A_CHAIN and price.rate and price.provider == ANTHROPIC:
+                self.can_show_rebuilds = True
+        self.gaps += price_gaps(session, price, requests, usage)
+        return usage
+
+    def _add_usage(self, session: str, usage: Usage, costs: Costs) -> None:
+        self.usage = self.usage.plus(usage)
+        self.costs = Costs(*map(add, self.costs, costs))
+        self.session_costs[session] += sum(costs)
 
     def mark(self, marks: Iterable[Mark]) -> None:
         for event, _ in marks:
             self.events[event.kind] += 1
-            if event.kind == Happening.OPENED:
-                self.cut_sessions.add(event.session)
+            if kind := _DOUBT_OF_EVENT.get(event.kind):
+                self.gaps.append(Gap(Doubt(kind, session=event.session)))
 
     @classmethod
     def sum_of(cls, parts: Iterable["Tally"]) -> "Tally":
@@ -72,40 +126,52 @@ class Tally:
         return whole
 
     def absorb(self, other: "Tally") -> None:
+        self.usage = self.usage.plus(other.usage)
+        self.costs = Costs(*map(add, self.costs, other.costs))
         for price, usage in other.usage_at.items():
             self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
         for id, turns in other.session_turns.items():
             self.session_turns.setdefault(id, set()).update(turns)
-        self.lines.update(other.lines)
+        self.kinds.update(other.kinds)
+        self.sources |= other.sources
         self.session_costs.update(other.session_costs)
         self.events.update(other.events)
-        self.cut_sessions |= other.cut_sessions
+        self.gaps += other.gaps
+        self.log_doubts |= other.log_doubts
+        self.statements += other.statements
+        self.stated_units += other.stated_units
+        self.unstated += other.unstated
         self.rebuild_units += other.rebuild_units
-        self.untimed += other.untimed
-        self.inheritors |= other.inheritors
-        self.latest = max(self.latest, other.latest)
+        self.can_show_rebuilds |= other.can_show_rebuilds
         self.rebuilds_are_estimates |= other.rebuilds_are_estimates
 
-    def count(self, kinds: Iterable[str] = Kind.ALL, state: str = "") -> int:
-        return sum(
-            number
-            for (_, kind, own_state, _), number in self.lines.items()
-            if kind in kinds and state in ("", own_state)
-        )
+    @property
+    def doubts(self) -> list[Doubt]:
+        raised = [gap.doubt for gap in self.gaps]
+        once = {d for d in raised if DOUBT_KINDS[d.kind].noun in ("session", "run")}
+        return [*self.log_doubts, *once, *(d for d in raised if d not in once)]
 
-    def requests_at(self, prices: Iterable[Price]) -> int:
-        """A result stands for one request, and so does a model seen only in totals."""
-        wanted = set(prices)
-        counts: Counter[str] = Counter()
-        for (price, kind, _, _), number in self.lines.items():
-            if price in wanted:
-                counts[price.model] += number * (
-                    kind in Kind.COUNTED or kind == Kind.TURN
-                )
-        return sum(max(number, 1) for number in counts.values())
+    def cases_of(self, *kinds: str) -> int:
+        """How many requests, files or the like have a doubt of these kinds."""
+        return sum(doubt.cases for doubt in self.doubts if doubt.kind in kinds)
+
+    @property
+    def bound(self) -> str:
+        return bound_of(self.doubts)
+
+    @property
+    def notes(self) -> list[Note]:
+        lacks_counts = bool(self.cases_of(MISSING_COUNTS))
+        return [
+            *notes_of(self.doubts, self.count(Kind.COUNTED)),
+            *disagreement(self.statements, lacks_counts),
+        ]
+
+    def count(self, kinds: Iterable[str] = Kind.ALL) -> int:
+        return sum(self.kinds[kind] for kind in kinds)
 
     def turns_by_session(self) -> dict[str, int]:
-        turns = {id: len(numbers - {0}) for id, numbers in self.session_turns.items()}
+        turns = {id: len(own) - (0 in own) for id, own in self.session_turns.items()}
         # With nothing but subagents, their sessions stand for their turns.
         return turns if any(turns.values()) else dict.fromkeys(turns, 1)
 
@@ -116,57 +182,42 @@ class Tally:
     @property
     def requests(self) -> int | None:
         counted = self.count(Kind.COUNTED)
-        is_unknown = self.count([Kind.TURN]) or (not counted and self.count(Kind.SUMS))
+        is_unknown = self.kinds[Kind.TURN] or (not counted and self.count(Kind.SUMS))
         return None if is_unknown else counted
 
     @property
-    def usage(self) -> Usage:
-        return total(self.usage_at.values())
-
-    @property
-    def costs(self) -> Costs:
-        each = (price.costs(usage) for price, usage in self.usage_at.items())
-        return Costs(*map(sum, zip(*each, strict=True)))
-
-    @property
     def unpriced(self) -> int:
-        return self.requests_at(price for price in self.usage_at if price.problem)
+        return self.cases_of(UNPRICED, NO_MODEL)
 
     @property
     def cost(self) -> Fraction | None:
         """In dollars: the priced part, if there is one."""
         if all(price.problem for price in self.usage_at):
             return None
-        return dollars(sum(self.session_costs.values()))
+        return dollars(sum(self.costs))
+
+    @property
+    def stated_cost(self) -> Fraction | None:
+        return dollars(self.stated_units) if self.kinds and not self.unstated else None
 
     @property
     def cost_per_turn(self) -> Fraction | None:
         return ratio(self.cost, self.turns)
 
     @property
-    def is_lower_bound(self) -> bool:
-        """Whether some cost is known to be missing."""
-        return bool(
-            self.unpriced or self.cut_sessions or self.events[Happening.UNCOUNTED]
-        )
-
-    @property
     def rebuild_cost(self) -> Fraction | None:
         """Unknown without chains of priced Claude requests."""
-        can_tell = any(
-            price.provider == ANTHROPIC and not price.problem
-            for price, kind, _, _ in self.lines
-            if kind in Kind.IN_A_CHAIN
-        )
-        return dollars(self.rebuild_units) if can_tell else None
+        return dollars(self.rebuild_units) if self.can_show_rebuilds else None
 
     @property
     def limit_hits(self) -> int | None:
-        can_tell = any(
-            kind == Kind.REQUEST and source in _LOG_LIMITS
-            for _, kind, _, source in self.lines
-        )
+        can_tell = not self.sources.isdisjoint(_LOG_LIMITS)
         return self.events[Happening.LIMIT] or (0 if can_tell else None)
+
+    @property
+    def failed_turns(self) -> int | None:
+        failed = self.events[Happening.FAILED]
+        return failed or (0 if self.events[Happening.COMPLETED] else None)
 
     @property
     def providers(self) -> set[str]:

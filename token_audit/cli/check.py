@@ -12,8 +12,7 @@ from token_audit.cli.inputs import OWN_LOGS, Inputs, Source, named_sources, pool
 from token_audit.cli.limits import settings_of
 from token_audit.cli.options import Parser, add_by, add_shared
 from token_audit.logs.scan import Depth
-from token_audit.logs.troubles import UNREAD, reading_notes
-from token_audit.model.notes import AuditError, Note
+from token_audit.model.notes import AuditError
 from token_audit.render.gate import gate_output
 
 EXAMPLES = """
@@ -49,20 +48,16 @@ def run(options: Namespace, console: Console) -> int:
         )
     earlier = named_sources(baselines)
     logs = inputs.read(sources + earlier)
-    notes: list[Note] = []
 
     def side(own: list[Source], start: int, title: str) -> Side:
         log = pool(own, logs[start : start + len(own)])
-        troubles = reading_notes(log)
-        notes.extend(troubles)
-        is_unread = any(note.topic == UNREAD for note in troubles)
         name = own[0].name if len(own) == 1 else "total"
-        found = side_of(name, inputs.fold(log), key, inputs.zone, is_unread)
+        found = side_of(name, inputs.fold(log), key, inputs.zone)
         inputs.require_requests(found.whole, title)
         return found
 
     current = side(sources, 0, "")
     baseline = side(earlier, len(sources), "the baseline") if earlier else None
     gate = judge(limits, current, baseline, key)
-    console.show(gate_output(gate._replace(notes=notes + gate.notes)), options.format)
+    console.show(gate_output(gate), options.format)
     return {PASS: DONE, FAIL: LIMIT_BROKEN}.get(gate.status, UNUSABLE)

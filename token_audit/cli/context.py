@@ -7,7 +7,6 @@ import os
 from argparse import Namespace
 from collections.abc import Iterable
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.context import Context, context_of
 from token_audit.analysis.priced import PricedSession
 from token_audit.analysis.tally import Tally
@@ -16,7 +15,6 @@ from token_audit.cli.inputs import OWN_LOGS, Inputs
 from token_audit.cli.latest import NO_CHAIN, latest
 from token_audit.cli.options import Parser, add_shared
 from token_audit.cli.values import parse_amount
-from token_audit.logs.troubles import reading_notes
 from token_audit.model.notes import AuditError, Note, counted
 from token_audit.render.context import context_output
 
@@ -52,7 +50,7 @@ def run(options: Namespace, console: Console) -> int:
             options, console, inputs, sources, window, here if wants_latest else ""
         )
     log = inputs.pooled(sources)
-    notes, contexts = reading_notes(log), []
+    notes, contexts = list[Note](), []
     tally, unchartable = Tally(), 0
     sessions: Iterable[PricedSession] = inputs.priced(log)
     if wants_latest:
@@ -74,7 +72,7 @@ def run(options: Namespace, console: Console) -> int:
         notes.append(Note("no chain", text))
     contexts.sort(key=_dearest_first)
     output = context_output(
-        contexts, notes + caveats_of(tally), options.vertical, inputs.zone
+        contexts, notes + tally.notes, options.vertical, inputs.zone
     )
     console.show(output, options.format)
     return DONE

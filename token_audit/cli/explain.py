@@ -6,7 +6,6 @@ from token_audit.analysis.explain import explain
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.inputs import Inputs
 from token_audit.cli.options import Parser, add_shared
-from token_audit.logs.troubles import reading_notes
 from token_audit.render.explain import explain_output
 
 EXAMPLES = """
@@ -25,6 +24,5 @@ def run(options: Namespace, console: Console) -> int:
     log = inputs.pooled()
     explanation = explain(inputs.fold(log), inputs.zone)
     inputs.require_requests(explanation.tally)
-    notes = reading_notes(log) + explanation.notes
-    console.show(explain_output(explanation._replace(notes=notes)), options.format)
+    console.show(explain_output(explanation), options.format)
     return DONE

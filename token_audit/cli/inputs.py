@@ -18,6 +18,7 @@ from token_audit.logs.load import load_logs
 from token_audit.logs.log import Log
 from token_audit.logs.scan import Depth
 from token_audit.logs.troubles import require_usage
+from token_audit.model.doubts import UNTIMED
 from token_audit.model.notes import AuditError, counted
 from token_audit.pricing.price import Pricer
 from token_audit.pricing.table import RateTable
@@ -129,8 +130,8 @@ class Inputs:
         return AuditError(f"{subject} matches {filters}; loosen the filter")
 
     def require_requests(self, tally: Tally, where: str = "") -> None:
-        if not tally.lines:
-            raise self.nothing_matches(where, tally.untimed)
+        if not tally.kinds:
+            raise self.nothing_matches(where, tally.cases_of(UNTIMED))
 
 
 def pool(sources: list[Source], logs: list[Log]) -> Log:

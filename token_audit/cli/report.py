@@ -9,9 +9,8 @@ from token_audit.cli.console import DONE, Console
 from token_audit.cli.inputs import Inputs
 from token_audit.cli.options import Parser, add_by, add_shared
 from token_audit.cli.values import parse_when
-from token_audit.logs.log import Log
 from token_audit.logs.scan import Depth
-from token_audit.logs.troubles import reading_notes, require_usage
+from token_audit.logs.troubles import require_usage
 from token_audit.model.notes import AuditError
 from token_audit.render.report import report_output
 
@@ -40,29 +39,28 @@ def run(options: Namespace, console: Console) -> int:
         report = report_by(options.by, inputs.fold(log), inputs.zone)
         inputs.require_requests(report.total.tally)
     elif options.split is not None:
-        log, report = _split(inputs, options.split)
+        report = _split(inputs, options.split)
     else:
-        log, report = _of_arguments(inputs)
-    report = report._replace(notes=reading_notes(log) + report.notes)
+        report = _of_arguments(inputs)
     console.show(report_output(report), options.format)
     return DONE
 
 
-def _split(inputs: Inputs, when: str) -> tuple[Log, Report]:
+def _split(inputs: Inputs, when: str) -> Report:
     moment = parse_when("--split", when, inputs.zone)
     inputs.selection = inputs.selection._replace(needs_time=True)
     log = inputs.pooled()
     report = report_split(moment, inputs.fold(log))
     inputs.require_requests(report.total.tally)
     for entry in report.entries:
-        if not entry.tally.lines:
+        if not entry.tally.kinds:
             raise AuditError(
                 f"no request {entry.name} {when}; --by day shows the dates"
             )
-    return log, report
+    return report
 
 
-def _of_arguments(inputs: Inputs) -> tuple[Log, Report]:
+def _of_arguments(inputs: Inputs) -> Report:
     sources = inputs.sources()
     logs = inputs.read(sources)
     named = []
@@ -74,4 +72,4 @@ def _of_arguments(inputs: Inputs) -> tuple[Log, Report]:
     # Among many groups an empty one is a row of zeros; of two, it leaves no comparison.
     for entry in report.entries if len(logs) <= 2 else [report.total]:
         inputs.require_requests(entry.tally, entry.name if len(logs) <= 2 else "")
-    return whole, report
+    return report

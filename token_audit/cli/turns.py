@@ -2,12 +2,10 @@
 
 from argparse import Namespace
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.listing import list_turns
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.inputs import Inputs
 from token_audit.cli.options import Parser, add_shared
-from token_audit.logs.troubles import reading_notes
 from token_audit.render.listing import listing_output
 
 EXAMPLES = """
@@ -29,6 +27,6 @@ def run(options: Namespace, console: Console) -> int:
     log = inputs.pooled()
     listing = list_turns(inputs.fold(log), inputs.zone, options.requests)
     inputs.require_requests(listing.tally)
-    notes = reading_notes(log) + caveats_of(listing.tally)
+    notes = listing.tally.notes
     console.show(listing_output(listing, notes), options.format)
     return DONE

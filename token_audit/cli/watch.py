@@ -6,7 +6,6 @@ import time
 from argparse import Namespace
 from contextlib import suppress
 
-from token_audit.analysis.caveats import caveats_of
 from token_audit.analysis.context import Context, context_of
 from token_audit.analysis.selection import Selection
 from token_audit.cli.console import DONE, Console
@@ -15,7 +14,6 @@ from token_audit.cli.latest import NO_CHAIN, latest
 from token_audit.cli.terminal import ReadKey, draw, full_screen
 from token_audit.logs.find import STDIN
 from token_audit.logs.follow import Follower
-from token_audit.logs.troubles import reading_notes
 from token_audit.model.notes import AuditError, Note
 from token_audit.model.records import Kind
 from token_audit.render.live import live_line, live_screen, status_lines
@@ -57,14 +55,14 @@ class _Watcher:
         log = self._follower.log()
         sessions = list(self._inputs.priced(log))
         own = [priced for priced in sessions if priced.session.id == self._session]
-        self.context, self.notes = None, self._lasting_notes + reading_notes(log)
+        self.context, self.notes = None, list(self._lasting_notes)
         for priced in (*own, *latest(sessions, "", [])):
             self.context = context_of(priced, self._inputs.pricer, self._window)
             if self.context:
                 break
         if self.context:
             self._session = self.context.session
-            self.notes += caveats_of(self.context.live.tally)
+            self.notes += self.context.live.tally.notes
         elif any(
             line.request.kind == Kind.TURN for one in sessions for line in one.lines
         ):

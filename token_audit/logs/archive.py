@@ -10,6 +10,7 @@ from token_audit.logs.find import LogFile
 from token_audit.logs.formats.export import export_lines
 from token_audit.logs.log import Scanned, make_logs
 from token_audit.logs.scan import scan_file, scan_lines
+from token_audit.model.doubts import DAMAGED, HARMLESS_DAMAGE, UNREAD
 from token_audit.model.notes import AuditError, cause_of
 
 
@@ -34,32 +35,37 @@ class Archive:
                 f"{self.shown}: {cause_of(error)}; nothing changed"
             ) from error
 
-    def add(self, exported: list[str]) -> int:
-        """Merge exported sessions into the file, and return how many it then holds."""
+    def add(self, exported: list[str], origins: set[str]) -> int:
+        """Merge exported sessions into the file, and return how many it then holds.
+
+        `origins` stand for the logs just read, whose earlier doubts are replaced.
+        """
         lines = (line for text in exported for line in text.encode().splitlines())
         new = Scanned(LogFile("", ""), scan_lines(lines))
         with self._held():
-            log = make_logs([[*self._old(), new]])[0]
+            log = make_logs([[*self._old(origins), new]])[0]
             sessions = sorted(
                 (records.session, "".join(export_lines(records)))
                 for records in log.records()
             )
             self._replace(text for _, text in sessions)
-        return len(sessions)
+        return len({id for id, _ in sessions} - {""})
 
-    def _old(self) -> list[Scanned]:
+    def _old(self, origins: set[str]) -> list[Scanned]:
         """What the file holds, if it exists. It must be an export, and whole."""
         if not os.path.exists(self.path):
             return []
         scan = scan_file(self.path)
         if scan.refusal:
             problem = f": {scan.refusal}"
-        elif scan.unread_cause:
-            problem = f": {scan.unread_cause}"
-        elif scan.damaged and scan.known and not scan.beside_export:
-            problem = (
-                f":{scan.damage_line}: {scan.damage_cause}; mend or remove that line"
-            )
+        elif unread := scan.doubt(UNREAD):
+            problem = f": {unread.detail}"
+        elif (
+            (bad := scan.doubt(DAMAGED, HARMLESS_DAMAGE))
+            and scan.known
+            and not scan.beside_export
+        ):
+            problem = f":{bad.line}: {bad.detail}; mend or remove that line"
         elif (
             scan.beside_export
             or scan.has_prose
@@ -67,7 +73,12 @@ class Archive:
         ):
             problem = ": not a token-audit export, or not only one; choose another name"
         else:
-            return [Scanned(LogFile(self.shown, self.path), scan)]
+            kept = tuple(d for d in scan.stored_doubts if d.origin not in origins)
+            return [
+                Scanned(
+                    LogFile(self.shown, self.path), scan._replace(stored_doubts=kept)
+                )
+            ]
         raise AuditError(f"{self.shown}{problem}. It was not changed")
 
     def _replace(self, lines: Iterable[str]) -> None:

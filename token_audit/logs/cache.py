@@ -1,6 +1,5 @@
 """Scans kept from earlier runs. Anything doubtful is simply scanned again."""
 
-import json
 import os
 import sqlite3
 import sys
@@ -9,7 +8,9 @@ import zlib
 from contextlib import closing, suppress
 
 from token_audit import __version__
+from token_audit.logs.packing import pack, unpack
 from token_audit.logs.scan import Scan
+from token_audit.model.doubts import UNREAD
 
 _SETUP = """
 PRAGMA auto_vacuum = FULL;
@@ -17,8 +18,7 @@ PRAGMA secure_delete = ON;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = 64;
 CREATE TABLE IF NOT EXISTS scans (
-    path BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER,
-    summary BLOB, links BLOB, packed BLOB
+    path BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, scan BLOB
 );
 """
 _LOCK_WAIT_SECONDS = 0.5
@@ -70,13 +70,13 @@ class Cache:
     ) -> Scan | None:
         stamp = self._stamp(status)
         row = database.execute(
-            "SELECT checksum, summary, links, packed FROM scans"
-            " WHERE path = ? AND stamp = ?",
+            "SELECT checksum, scan FROM scans WHERE path = ? AND stamp = ?",
             (key, stamp),
         ).fetchone()
         if row is None or row[0] != _checksum(key, stamp.encode(), *row[1:]):
             return None
-        return Scan(row[3], row[2], *json.loads(row[1]))
+        scan: Scan = unpack(row[1])
+        return scan
 
     def store(self, fresh: list[tuple[str, os.stat_result, Scan]]) -> None:
         if self._is_failing:
@@ -84,19 +84,19 @@ class Cache:
         rows = (
             self._row(path, status, scan)
             for path, status, scan in fresh
-            if not scan.unread_cause and self._held_still(path, status)
+            if not scan.doubt(UNREAD) and self._held_still(path, status)
         )
         try:
             with closing(self._connect()) as database, database:
-                database.executemany("REPLACE INTO scans VALUES (?,?,?,?,?,?)", rows)
+                database.executemany("REPLACE INTO scans VALUES (?,?,?,?)", rows)
         except (OSError, sqlite3.Error, ValueError) as error:
             self._is_failing = True
             self._discard_if_damaged(error)
 
     def _row(self, path: str, status: os.stat_result, scan: Scan) -> tuple[object, ...]:
         key, stamp = os.fsencode(path), self._stamp(status)
-        body = (json.dumps(scan[2:]).encode(), scan.links, scan.packed)
-        return (key, stamp, _checksum(key, stamp.encode(), *body), *body)
+        body = pack(scan)
+        return key, stamp, _checksum(key, stamp.encode(), body), body
 
     def _held_still(self, path: str, before: os.stat_result) -> bool:
         changed = before.st_ctime_ns if os.name == "posix" else before.st_mtime_ns

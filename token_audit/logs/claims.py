@@ -1,25 +1,30 @@
-"""Which logged requests each result of a headless run accounts for."""
+"""Which turn of logged requests each printed result ends."""
 
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable
 
-from token_audit.logs.running import Increment
+from token_audit.logs.totals import Increment
 from token_audit.model.records import Kind, Request, Result, State
-from token_audit.model.usage import NO_USAGE, Usage, total
+from token_audit.model.usage import Usage, total
+
+_MOST_MISSES = 30  # turns that a result tries in vain, which keeps the work linear
 
 
 class Bill:
     """One result, what it added to the totals, and the requests of its turn."""
 
     def __init__(self, result: Result, increment: Increment) -> None:
-        self.result = result
-        self.added = increment.added
-        self.is_new_run = not increment.baseline
+        self.result, self.increment = result, increment
+        self.added, self.stated_cost = increment.added, increment.stated_cost
         self.usage = result.usage
         if self.added and not self.added[0].model and not any(result.usage):
-            self.usage = self.added[0].usage  # Codex logs nothing but its total
+            self.usage = self.added[0].usage  # a result may log nothing but its total
+        self.has_totals = bool(
+            result.totals
+        )  # without them, it holds the main loop only
         self.rows: list[Request] = []
-        self.has_totals = bool(self.added)  # without them, it covers the main loop only
-        self.inherited = False
+        self.doubts = list(result.doubts)
 
 
 def main_loop(rows: Iterable[Request]) -> list[Request]:
@@ -32,45 +37,74 @@ def sum_of(rows: Iterable[Request]) -> Usage:
 
 
 def fits(usage: Usage, room: Usage) -> bool:
-    """Output is left aside, as a row's may be a placeholder."""
+    """Whether the input side fits. A row's output may be a placeholder."""
     return room.covers(usage._replace(output=0))
 
 
 def claim(bills: list[Bill], turns: dict[str, list[Request]]) -> list[list[Request]]:
-    """Give each bill its turn. The turns that no bill claims are returned."""
+    """Give each bill its turn, and return the turns that no bill claims."""
     free = dict(turns)
-    key_of = {row.id: key for key, rows in turns.items() for row in rows}
+    key_of = {row.id: key for key, rows in turns.items() for row in rows if bills}
     for bill in bills:
         bill.rows = list(free.pop(key_of.get(bill.result.turn, ""), ()))
-    # The same run may be in a transcript too, where only the counts can match it.
-    sums = {key: sum_of(main_loop(rows)) for key, rows in free.items()}
-    by_sum: dict[tuple[int, ...], list[str]] = {}
-    for key, usage in sums.items():
-        by_sum.setdefault(usage[:3], []).append(key)
-    for bill in bills:
-        if not bill.rows and bill.usage.context and by_sum.get(bill.usage[:3]):
-            bill.rows = list(free.pop(by_sum[bill.usage[:3]].pop(0)))
-    for bill in bills:
-        if free and bill.usage.context:
-            _claim_pieces(bill, free, sums)
+    if bills and free:
+        # The same run may be in a transcript too, where only the counts can match it.
+        _claim_by_sum([bill for bill in bills if not bill.rows], free)
+        pieces = _Pieces(free)
+        for bill in bills:
+            pieces.offer_to(bill)
     return list(free.values())
 
 
-def _claim_pieces(
-    bill: Bill, free: dict[str, list[Request]], sums: dict[str, Usage]
-) -> None:
+def _claim_by_sum(bills: list[Bill], free: dict[str, list[Request]]) -> None:
+    whole: dict[object, deque[str]] = {}
+    stopped: dict[
+        object, deque[str]
+    ] = {}  # a stop leaves the last request out of `usage`
+    for key, rows in free.items():
+        loop = main_loop(rows)
+        whole.setdefault(sum_of(loop).input_side, deque()).append(key)
+        stopped.setdefault(sum_of(loop[:-1]).input_side, deque()).append(key)
+    for sums in (whole, stopped):
+        for bill in bills:
+            may_match = bill.usage.context and (sums is whole or bill.result.failed)
+            keys = sums.get(bill.usage.input_side) if may_match else None
+            while keys and not bill.rows:
+                bill.rows = list(free.pop(keys.popleft(), ()))
+
+
+class _Pieces:
     """A turn's rows may lie in several pieces, or lack a few."""
-    room = bill.usage.less(sum_of(main_loop(bill.rows)))
-    pieces, taken = [], NO_USAGE
-    for key in sorted(free, key=lambda key: -sums[key].context):
-        if sums[key].context and fits(taken.plus(sums[key]), room):
-            pieces.append(key)
-            taken = taken.plus(sums[key])
-    # Some small turn may fit by chance, but will not make up half of the result.
-    if pieces and 2 * (room.context - taken.context) <= bill.usage.context:
-        pooled = [row for key in list(free) if key in pieces for row in free.pop(key)]
-        uncut = [
-            row._replace(state=State.PARTIAL) if row.state == State.CUT else row
-            for row in pooled
-        ]
-        bill.rows = sorted(uncut + bill.rows, key=lambda row: row.time or 0)
+
+    def __init__(self, free: dict[str, list[Request]]) -> None:
+        self._free = free
+        self._places = {key: place for place, key in enumerate(free)}
+        self._sums = {key: sum_of(main_loop(rows)) for key, rows in free.items()}
+        self._by_size = sorted(filter(self._size, reversed(free)), key=self._size)
+
+    def _size(self, key: str) -> int:
+        return self._sums[key].context
+
+    def offer_to(self, bill: Bill) -> None:
+        """Take the largest turns that fit into what the bill's own rows leave."""
+        room = bill.usage.less(sum_of(main_loop(bill.rows)))
+        taken, misses, end = [], 0, len(self._by_size)
+        while misses < _MOST_MISSES and (
+            end := bisect_right(self._by_size, room.context, hi=end, key=self._size)
+        ):
+            end -= 1
+            usage = self._sums[self._by_size[end]]
+            if fits(usage, room):
+                taken.append(end)
+                room = room.less(usage)
+            else:
+                misses += 1
+        # Some small turn may fit by chance, but will not make up half of the result.
+        if taken and 2 * room.context <= bill.usage.context:
+            keys = sorted(map(self._by_size.pop, taken), key=self._places.__getitem__)
+            rows = [_uncut(row) for key in keys for row in self._free.pop(key)]
+            bill.rows = sorted(rows + bill.rows, key=lambda row: row.time or 0)
+
+
+def _uncut(row: Request) -> Request:
+    return row._replace(state=State.PARTIAL) if row.state == State.CUT else row

@@ -1,6 +1,7 @@
 """Which logged requests are copies of one another, though their ids differ."""
 
 from operator import attrgetter
+from typing import NamedTuple
 
 from token_audit.model.records import CLAUDE_CODE, Kind, Request
 
@@ -10,17 +11,25 @@ _id, _request_id = attrgetter("id"), attrgetter("request_id")
 _View = tuple[str, bool, bool, bool, bool, int]
 
 
-def standing(copy: Request) -> tuple[bool, ...]:
-    """Lowest for the copy that knows best where the request belongs."""
-    is_bare = copy.id == copy.request_id
-    return copy.kind == Kind.LOOSE, is_bare, copy.setup.headless, bool(copy.agent)
+class Standing(NamedTuple):
+    """Sorts first for the copy that knows best where its request belongs."""
+
+    is_loose: bool
+    lacks_message_id: bool
+    is_printed: bool
+    is_subagent: bool
+
+
+def standing(copy: Request) -> Standing:
+    is_loose, lacks_message_id = copy.kind == Kind.LOOSE, copy.id == copy.request_id
+    return Standing(is_loose, lacks_message_id, copy.setup.headless, bool(copy.agent))
 
 
 def copies_of(files: list[tuple[list[Request], bool]]) -> list[list[Request]] | None:
     """From each file's requests and whether it is an export. None if all are unique."""
     requests = [one for own, _ in files for one in own]
     ids = set(map(_id, requests))
-    has_stand_ins = "#" in "".join(ids)
+    has_stand_ins = any(map(attrgetter("short_id"), requests))
     has_aliases = not ids.isdisjoint(map(_request_id, requests))
     if len(ids) == len(requests) and not has_stand_ins and not has_aliases:
         return None
@@ -68,8 +77,8 @@ def _join_stand_ins(
     """Each format makes a short or missing id unique in its own way."""
     alike: dict[tuple[str, int], list[str]] = {}
     for id, (one, *_) in copies.items():
-        if "#" in id and one.kind in Kind.COUNTED:
-            alike.setdefault((id.partition("#")[0], one.usage.context), []).append(id)
+        if one.short_id and one.kind in Kind.COUNTED:
+            alike.setdefault((one.short_id, one.usage.context), []).append(id)
     for ids in alike.values():
         if len({frozenset(views[id]) for id in ids}) == 1:
             continue
@@ -101,11 +110,11 @@ def _join_telemetry(copies: dict[str, list[Request]]) -> None:
     unjoined: dict[tuple[str, tuple[int, ...]], list[str]] = {}
     for id, (one, *others) in copies.items():
         if one.kind in Kind.COUNTED and not any(c.request_id for c in (one, *others)):
-            unjoined.setdefault((one.session, one.usage[:3]), []).append(id)
+            unjoined.setdefault((one.session, one.usage.input_side), []).append(id)
     for id, own in list(copies.items()) if unjoined else ():
         one = own[0]
         is_event = one.setup.source == CLAUDE_CODE and all(
             c.id == c.request_id for c in own
         )
-        if is_event and (rows := unjoined.get((one.session, one.usage[:3]))):
+        if is_event and (rows := unjoined.get((one.session, one.usage.input_side))):
             copies[rows.pop(0)] += copies.pop(id)

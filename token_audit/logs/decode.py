@@ -35,7 +35,7 @@ parse_value = json.JSONDecoder().raw_decode
 class Decoder:
     """Takes the lines that are not simply one record, and keeps what is whole."""
 
-    def __init__(self, on_damage: Callable[[int, str], None]) -> None:
+    def __init__(self, on_damage: Callable[[int, str, str], None]) -> None:
         self._on_damage = on_damage
         self.open_lines: list[str] = []  # of an object that spans lines
         self.saw_prose = False  # such as a warning, which is passed over
@@ -92,8 +92,7 @@ class Decoder:
                 if unfinished and may_go_on and not _ends_in_record(text, at):
                     self._open(text, at, number)
                 else:
-                    self._on_damage(number, _cause(text, "cut off or not JSON"))
-                    yield from _salvage(text, at)
+                    yield from self._damaged(text, at, number, "cut off or not JSON")
                 return
             yield record
             at = _skip_between(text, end)
@@ -112,8 +111,15 @@ class Decoder:
         if opening and '":' not in prose:
             yield from self._records(text[opening.start() :], number, may_go_on=False)
         elif '":' in prose or not _CHATTER.search(text[:_LONG_STRING]):
-            self._on_damage(number, _cause(text, "not JSON"))
-            yield from _salvage(text, at)
+            yield from self._damaged(text, at, number, "not JSON")
+
+    def _damaged(self, text: str, at: int, number: int, cause: str) -> Iterator[Record]:
+        """Report the broken start of a line, and give the whole records after it."""
+        saved = list(_salvage(text, at))
+        self._on_damage(
+            number, _cause(text, cause), text[at : saved[0][0] if saved else None]
+        )
+        return (record for _, record in saved)
 
 
 def _cause(text: str, usual: str) -> str:
@@ -137,8 +143,8 @@ def _ends_in_record(text: str, at: int) -> bool:
     return text.rstrip().endswith("}") and any(_salvage(text, at))
 
 
-def _salvage(text: str, broken_at: int) -> Iterator[Record]:
-    """The whole records after a cut one, but never an object nested in it."""
+def _salvage(text: str, broken_at: int) -> Iterator[tuple[int, Record]]:
+    """The whole records after a cut one, with their places; never one nested in it."""
     first_key = text[broken_at : broken_at + 40].partition(":")[0] + ":"
     tries = min(_SALVAGE_TRIES, _SALVAGE_BUDGET // len(text) + 1)
     at = broken_at + 1
@@ -157,7 +163,7 @@ def _salvage(text: str, broken_at: int) -> Iterator[Record]:
             or text.startswith(first_key, start)
             or any(key in record for key in _ENVELOPE_KEYS)
         ):
-            yield record
+            yield start, record
 
 
 def _without_long_strings(line: bytes) -> bytes:

@@ -1,9 +1,12 @@
 """Single values of a record, in the forms that people's code writes them."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 from hashlib import blake2b
 from typing import Any
+
+from token_audit.model.records import NANOS_PER_DOLLAR
 
 Record = dict[str, Any]
 
@@ -20,6 +23,11 @@ _NEVER_NULL = frozenset(
     )
 )
 _MAX_NAME = 200
+_MAX_COST = 10**9
+_COUNT_NAME = re.compile(
+    r"(?i)(input|output|prompt|completion|cache_?(read|creation|write)(_?input)?)"
+    r"_?token(s|count)"
+)
 _LAST_MILLISECOND = 7_258_118_400_000  # the year 2200
 _from_iso = datetime.fromisoformat
 _NUMBER = re.compile(r"\s*-?[0-9]{1,30}(\.[0-9]*)?\s*")
@@ -28,6 +36,10 @@ _GROUPED = re.compile(r"[0-9]{1,3}(,[0-9]{3})+")
 
 class BadRecordError(Exception):
     """A record that cannot be counted. Its text names the cause and quotes nothing."""
+
+
+class UnknownCountsError(BadRecordError):
+    """A whole record whose token counts cannot be read without a guess."""
 
 
 def count(record: Record, key: str) -> int:
@@ -59,6 +71,30 @@ def size(record: Record, key: str) -> int:
         return count(record, key)
     except BadRecordError:
         return 0
+
+
+def stated_cost(value: object) -> int | None:
+    """Dollars in billionths. Clients write 0 for a model that they cannot price."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value.lstrip("$"))
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return None
+    return round(value * NANOS_PER_DOLLAR) if 0 < value < _MAX_COST else None
+
+
+def refuse_if_counted(row: Record) -> None:
+    """A row of an unknown type is passed over, unless it counts tokens used."""
+    holders: list[object] = [row]
+    while holders:
+        holder = holders.pop()
+        if isinstance(holder, list):
+            holders += holder
+        elif isinstance(holder, dict):
+            for key, value in holder.items():
+                if type(value) is int and value > 0 and _COUNT_NAME.fullmatch(key):
+                    raise UnknownCountsError(f"{key} in a row of an unknown type")
+            holders += holder.values()
 
 
 def name(value: object) -> str:

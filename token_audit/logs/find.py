@@ -9,7 +9,9 @@ from token_audit.model.notes import AuditError, cause_of
 
 STDIN = "-"
 _SUFFIXES = tuple(
-    kind + packing for kind in (".jsonl", ".ndjson", ".json") for packing in ("", ".gz")
+    kind + packing
+    for kind in (".jsonl", ".ndjson", ".json", ".jsonl.record")
+    for packing in ("", ".gz")
 )
 _SAVED_TOOL_OUTPUT = "tool-results"
 

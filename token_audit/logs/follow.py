@@ -22,7 +22,7 @@ class _Tail:
     def __init__(self, path: str) -> None:
         self._path = path
         self._seen: tuple[int, ...] = ()
-        self.scan: Scan = unread("")
+        self.scan = Scan()
         self._restart()
 
     def _restart(self) -> None:
@@ -42,7 +42,7 @@ class _Tail:
                 scan_file(self._path) if self._path.endswith(".gz") else self._read()
             )
         except OSError as error:
-            self.scan = unread(cause_of(error))
+            self.scan = unread(self._path, cause_of(error))
         return True
 
     def _read(self) -> Scan:

@@ -1,5 +1,6 @@
 """Where the agents keep their own logs."""
 
+import glob
 import os
 import re
 
@@ -14,13 +15,22 @@ def _claude_folders() -> list[str]:
     roots = [_folder("CLAUDE_CONFIG_DIR", ".claude")]
     if not os.environ.get("CLAUDE_CONFIG_DIR"):
         roots.append(os.path.join(_folder("XDG_CONFIG_HOME", ".config"), "claude"))
+        roots.append(
+            _folder("", "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig")
+        )
+        for data in (
+            _folder("XDG_CONFIG_HOME", ".config"),
+            _folder("APPDATA", "Library/Application Support"),
+        ):
+            app = os.path.join(glob.escape(data), "Claude", "local-agent-mode-sessions")
+            roots += sorted(
+                glob.glob(os.path.join(app, "*", "*", "local_*", ".claude"))
+            )
     return [os.path.join(root, "projects") for root in roots]
 
 
 def default_folders(directory: str = "") -> list[str]:
     """With a directory, Claude Code's folder for it stands for all of its projects."""
-    import glob
-
     codex = _folder("CODEX_HOME", ".codex")
     gemini = os.path.join(_folder("GEMINI_CLI_HOME"), ".gemini", "tmp")
     pi = os.path.join(_folder("PI_CODING_AGENT_DIR", ".pi", "agent"), "sessions")
@@ -30,7 +40,11 @@ def default_folders(directory: str = "") -> list[str]:
         os.path.join(codex, "archived_sessions"),
         os.environ.get("PI_CODING_AGENT_SESSION_DIR") or pi,
     ]
-    chats = sorted(glob.glob(os.path.join(glob.escape(gemini), "*", "chats")))
+    chats = [
+        folder
+        for root in (gemini, _folder("", ".cache", ".gemini", "tmp"))
+        for folder in sorted(glob.glob(os.path.join(glob.escape(root), "*", "chats")))
+    ]
     found = [folder for folder in (*usual, *chats) if os.path.isdir(folder)]
     if not found:
         places = ", ".join(map(abbreviated, (*usual, gemini)))

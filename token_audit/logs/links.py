@@ -7,6 +7,7 @@ from zlib import crc32
 from token_audit.model.records import CLAUDE_CODE, Records
 
 _id, _session = attrgetter("id"), attrgetter("session")
+_short_id, _caller_log = attrgetter("short_id"), attrgetter("setup.caller_log")
 
 
 def _checksums(ids: set[str]) -> "array[int]":
@@ -17,8 +18,10 @@ def links_of(records: Records) -> bytes:
     requests = records.requests
     every = (*requests, *records.results, *records.events)
     ids = {*map(_id, every), *map(_session, every)}
-    if "#" in "".join(ids):
-        ids.update([id.partition("#")[0] for id in ids])
+    ids.update(map(_short_id, requests))
+    ids.update(map(_caller_log, requests))
+    ids.update(map(_session, records.doubts))
+    ids.discard("")
     # Claude Code's request ids only join copies that share a session anyway.
     ids.update(
         [
@@ -52,6 +55,6 @@ def clusters_of(files: list[bytes]) -> list[list[int]]:
         holders.update(links)
     clusters: dict[int, list[int]] = {}
     for index, own in enumerate(files):
-        if own:
-            clusters.setdefault(leader(index), []).append(index)
+        # Those with no ids at all can only hold doubts, and go together.
+        clusters.setdefault(leader(index) if own else -1, []).append(index)
     return list(clusters.values())

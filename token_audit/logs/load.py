@@ -11,6 +11,7 @@ from token_audit.logs.find import STDIN, LogFile, find_files
 from token_audit.logs.log import Log, Scanned, make_logs
 from token_audit.logs.scan import Depth, Scan, scan_file, scan_stream, unread
 from token_audit.logs.workers import cores, each
+from token_audit.model.doubts import LOOP, Doubt
 
 if TYPE_CHECKING:
     from token_audit.logs.cache import Cache
@@ -44,7 +45,7 @@ def load_logs(
     scans = _scan_regular(regular, use_cache, progress, depth)
     for path in every.keys() - scans.keys():
         scans[path] = _scan_other(every[path], stdin, depth)
-    nothing = unread("")
+    nothing = Scan(doubts=(Doubt(LOOP),))
     return make_logs(
         [
             [Scanned(f, nothing if f.is_loop else scans[f.path]) for f in files]
@@ -55,10 +56,14 @@ def load_logs(
 
 def _scan_other(file: LogFile, stdin: io.BufferedReader | None, depth: Depth) -> Scan:
     if file.problem:
-        return unread(file.problem)
+        return unread(file.path, file.problem)
     if file.path != STDIN:
         return scan_file(file.path, depth)
-    return scan_stream(stdin, STDIN, None, depth) if stdin else unread("it is closed")
+    return (
+        scan_stream(stdin, STDIN, None, depth)
+        if stdin
+        else unread(STDIN, "it is closed")
+    )
 
 
 def _scan_regular(

@@ -6,11 +6,13 @@ from typing import NamedTuple, TypeVar
 from token_audit.logs.find import LogFile
 from token_audit.logs.links import clusters_of, has_link
 from token_audit.logs.merge import merge
-from token_audit.logs.packing import unpack, unpack_results
-from token_audit.logs.running import Increment, increments_of
+from token_audit.logs.packing import unpack, unpack_requests
+from token_audit.logs.running import increments_of
 from token_audit.logs.scan import Scan
+from token_audit.logs.totals import Increment
 from token_audit.logs.turns import form_session
 from token_audit.logs.workers import cores, each, forks
+from token_audit.model.doubts import EMPTY_RUN, FOREIGN, LOOP, UNREAD, Doubt
 from token_audit.model.records import Records, Session
 
 PACKED_PER_WORKER = 4 << 20
@@ -29,6 +31,8 @@ class Log:
         ordered = sorted(files, key=lambda one: (one.file.path, one.file.named))
         self.files = list({one.file.path: one for one in ordered}.values())
         self._increments = increments
+        self.origins = {o for one in self.files for o in one.scan.origins}
+        self._has_printed = any(one.scan.has_printed for one in self.files)
 
     @property
     def has_usage(self) -> bool:
@@ -43,22 +47,25 @@ class Log:
         """Each session's records, with every request once."""
         return self._records(self._clusters())
 
-    def _records(self, clusters: list[list[Scan]]) -> Iterator[Records]:
-        types = {
-            a: kind for one in self.files for a, kind in one.scan.agent_types.items()
-        }
+    def _records(self, clusters: list[list[Scanned]]) -> Iterator[Records]:
+        types = {a: kind for one in self.files for a, kind in one.scan.agent_types}
         # Only files that share an id are unpacked together, which keeps memory low.
         for cluster in clusters:
-            yield from merge(list(map(_unpacked, cluster)), types)
+            files = [
+                (self._unpacked(one), not one.scan.beside_export) for one in cluster
+            ]
+            yield from merge(files, types)
 
     def in_parts(self, summarise: Callable[[Iterator[Session]], Part]) -> list[Part]:
         """Summarise the sessions: those of a large log in several parts at once."""
         clusters = self._clusters()
-        size = sum(len(one.scan.packed) for one in self.files)
+        size = sum(len(one.scan.requests) for one in self.files)
         count = min(cores(), size // PACKED_PER_WORKER)
         if count < 2 or not forks():
             count = 1
-        clusters.sort(key=lambda cluster: sum(len(scan.packed) for scan in cluster))
+        clusters.sort(
+            key=lambda cluster: sum(len(one.scan.requests) for one in cluster)
+        )
         return list(
             each(
                 lambda own: summarise(map(self.session, self._records(own))),
@@ -68,20 +75,19 @@ class Log:
             )
         )
 
-    def _clusters(self) -> list[list[Scan]]:
+    def _clusters(self) -> list[list[Scanned]]:
         places = clusters_of([one.scan.links for one in self.files])
-        return [[self.files[index].scan for index in cluster] for cluster in places]
+        return [[self.files[index] for index in cluster] for cluster in places]
 
     def paths_beside(self, session: str) -> set[str]:
         """The files whose usage has nothing to do with a session."""
-        clusters = self._clusters()
-        apart = {
-            id(scan)
-            for cluster in clusters
-            if not any(has_link(scan.links, session) for scan in cluster)
-            for scan in cluster
+        return {
+            one.file.path
+            for cluster in self._clusters()
+            if not any(has_link(one.scan.links, session) for one in cluster)
+            for one in cluster
+            if one.scan.links
         }
-        return {one.file.path for one in self.files if id(one.scan) in apart}
 
     def session(self, records: Records) -> Session:
         return form_session(records, self._increments)
@@ -89,16 +95,28 @@ class Log:
     def sessions(self) -> Iterator[Session]:
         return map(self.session, self.records())
 
-    def stands_alone(self, records: Records) -> bool:
-        """Whether a session's results mean the same without the other logs."""
-        own = {"", *(result.id for result in records.results)}
-        return all(self._increments[one.id].baseline in own for one in records.results)
+    def _unpacked(self, one: Scanned) -> Records:
+        scan = one.scan
+        results = unpack(scan.results) if scan.results else []
+        events = unpack(scan.events) if scan.events else []
+        return Records(
+            unpack_requests(scan.requests), results, events, self._doubts(one)
+        )
 
+    def _doubts(self, one: Scanned) -> list[Doubt]:
+        """A file's doubts. Those of an export lapse once their log is read again."""
+        scan = one.scan
+        doubts = [d for d in scan.stored_doubts if d.origin not in self.origins]
+        doubts += scan.doubts
+        # A run with `--output-format json` prints nothing until it ends.
+        if self._has_printed and not (scan.known or scan.doubt(FOREIGN, UNREAD, LOOP)):
+            doubts = [Doubt(EMPTY_RUN, origin=scan.origins[-1])]
+        return [doubt._replace(file=one.file.shown) for doubt in doubts]
 
-def _unpacked(scan: Scan) -> tuple[Records, bool]:
-    requests, events = unpack(scan.packed)
-    results = unpack_results(scan.results) if scan.results else []
-    return Records(requests, results, events), not scan.beside_export
+    def increments(self, records: Records) -> dict[str, Increment]:
+        """What each of a session's results added."""
+        ids = (result.id for result in records.results)
+        return {id: self._increments[id] for id in ids if id in self._increments}
 
 
 def make_logs(groups: list[list[Scanned]]) -> list[Log]:
@@ -108,7 +126,7 @@ def make_logs(groups: list[list[Scanned]]) -> list[Log]:
         result
         for path in sorted(packed)
         if packed[path]
-        for result in unpack_results(packed[path])
+        for result in unpack(packed[path])
     ]
     increments = increments_of(results)
     return [Log(files, increments) for files in groups]

@@ -1,11 +1,13 @@
 """Count each request once, however many rows, files or formats repeat it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 from math import inf
 from operator import attrgetter
 
 from token_audit.logs.copies import copies_of, standing
+from token_audit.logs.owners import Owners
+from token_audit.logs.rollups import without_rollups
 from token_audit.model.records import (
     Event,
     Happening,
@@ -19,6 +21,7 @@ from token_audit.model.records import (
 
 _id, _request_id, _session = map(attrgetter, ("id", "request_id", "session"))
 _logged_time = attrgetter("time")
+_ECHO_WITHIN = 2000  # milliseconds
 
 
 def merge(
@@ -32,31 +35,33 @@ def merge(
             for own in zip(*(r for r, _ in files), strict=True)
         )
     )
-    requests = _named_agents(
-        _unique(copies) if copies else pooled.requests, agent_types
-    )
     results = unique_results(pooled.results)
+    requests = _unique(copies, results) if copies else pooled.requests
+    requests = without_rollups(_named_agents(requests, agent_types))
     if results:
         # A filtered export holds remainders that these results will give again.
         settled = set(map(_id, results))
         requests = [
-            one
-            for one in requests
-            if one.kind not in Kind.SUMS or one.id.rpartition("#")[0] not in settled
+            r for r in requests if r.kind not in Kind.SUMS or r.result not in settled
         ]
     events = _unique_events(pooled.events, requests)
     requests.sort(key=_logged_time if all(map(_logged_time, requests)) else _time)
-    ids = {*map(_session, requests), *map(_session, results), *map(_session, events)}
+    # Joined exports may hold the same doubt twice.
+    doubts = list({(d.kind, d.origin or d.file): d for d in pooled.doubts}.values())
+    merged = Records(requests, results, events, doubts)
+    ids = set(map(_session, chain.from_iterable(merged)))
     if len(ids) == 1:
-        yield Records(requests, results, events)
+        yield merged
         return
-    sessions = {id: Records([], [], []) for id in sorted(ids)}
+    sessions = {id: Records.empty() for id in sorted(ids)}
     for request in requests:
         sessions[request.session].requests.append(request)
     for result in results:
         sessions[result.session].results.append(result)
     for event in events:
         sessions[event.session].events.append(event)
+    for doubt in doubts:
+        sessions[doubt.session].doubts.append(doubt)
     yield from sessions.values()
 
 
@@ -64,38 +69,20 @@ def _time(record: Request | Result | Event) -> float:
     return record.time or inf
 
 
-def _unique(copies: list[list[Request]]) -> list[Request]:
-    own_starts = _own_starts(copies)
+def _unique(copies: list[list[Request]], results: list[Result]) -> list[Request]:
+    owners = Owners(copies, results)
     renames: dict[tuple[str, str], str] = {}
     unique = [
-        same[0] if len(same) == 1 else _combined(same, own_starts, renames)
+        same[0] if len(same) == 1 else _combined(same, owners.credited(same), renames)
         for same in copies
     ]
     return [_renamed(one, renames) for one in unique] if renames else unique
 
 
-def _own_starts(copies: Iterable[list[Request]]) -> dict[str, float]:
-    """When each session first made a request that no other session holds.
-
-    A fork copies its parent's rows with their times, so this is all that is left to
-    tell them apart: the parent went on first, or not at all.
-    """
-    starts: dict[str, float] = {}
-    for first, *others in copies:
-        if all(other.session == first.session for other in others):
-            starts[first.session] = min(_time(first), starts.get(first.session, inf))
-    return starts
-
-
 def _combined(
-    copies: list[Request],
-    own_starts: dict[str, float],
-    renames: dict[tuple[str, str], str],
+    copies: list[Request], credited: Request, renames: dict[tuple[str, str], str]
 ) -> Request:
-    credited = min(
-        copies,
-        key=lambda c: (standing(c), _time(c), own_starts.get(c.session, 0), c.session),
-    )
+    """One request with all that its copies know."""
     fullest = max(
         copies,
         key=lambda c: (
@@ -110,13 +97,18 @@ def _combined(
     beside = [copy for copy in copies if copy.session == credited.session]
     for copy in copies:
         logged = copy.usage
-        if logged[:3] == usage[:3] and not usage.write_5m + usage.write_1h:
+        if (
+            logged.input_side == usage.input_side
+            and not usage.write_5m + usage.write_1h
+        ):
             usage = usage._replace(write_5m=logged.write_5m, write_1h=logged.write_1h)
         if logged.web_searches > usage.web_searches:
             usage = usage._replace(web_searches=logged.web_searches)
         setup = _filled(setup, copy.setup, is_beside=copy.agent == credited.agent)
     for copy in beside:
-        if copy.setup.headless and standing(copy)[:3] != standing(credited)[:3]:
+        if copy.setup.headless and standing(copy)._replace(
+            is_subagent=False
+        ) != standing(credited)._replace(is_subagent=False):
             # Each format has its own names for a turn and a subagent.
             for theirs, ours in (
                 (copy.turn, credited.turn),
@@ -137,18 +129,23 @@ def _combined(
         resumed=any(copy.resumed for copy in beside),
         tools=max(
             (copy.tools for copy in (credited, *copies)),
-            key=lambda tools: (len(tools), sum(size for _, _, size in tools)),
+            key=lambda tools: (len(tools), sum(call.size for call in tools)),
         ),
+        stated_cost=max((c.stated_cost or 0 for c in copies), default=0) or None,
+        doubts=_doubts(copies),
     )
 
 
 def _state(fullest: Request, copies: list[Request]) -> str:
-    """A transcript's placeholder does not make up for a run's missing result."""
+    """A transcript's row does not make up for a run's missing result."""
     printed = {
         copy.state for copy in copies if copy.setup.headless or copy.state == State.CUT
     }
-    is_cut = fullest.state == State.PARTIAL and printed == {State.CUT}
-    return State.CUT if is_cut else fullest.state
+    return State.CUT if printed == {State.CUT} else fullest.state
+
+
+def _doubts(copies: list[Request]) -> tuple[str, ...]:
+    return tuple(sorted({kind for copy in copies for kind in copy.doubts}))
 
 
 def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
@@ -159,6 +156,7 @@ def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
         tier=setup.tier or other.tier,
         region=setup.region or other.region,
         window=setup.window or other.window,
+        cost_basis=setup.cost_basis or other.cost_basis,
         agent_type=setup.agent_type or (other.agent_type if is_beside else ""),
     )
 
@@ -190,7 +188,16 @@ def unique_results(results: list[Result]) -> list[Result]:
     for result in results:
         copies.setdefault(result.id, []).append(result)
     return [
-        min(same, key=lambda r: (not r.turn, _time(r), not r.after, not r.setup.model))
+        min(
+            same,
+            key=lambda r: (
+                not r.turn,
+                r.failed is None,
+                _time(r),
+                not r.after,
+                not r.setup.model,
+            ),
+        )
         for same in copies.values()
     ]
 
@@ -210,4 +217,27 @@ def _unique_events(events: list[Event], requests: list[Request]) -> list[Event]:
             reverse=True,
         )
         events = list({event.id: event for event in worst_first}.values())
-    return sorted(events, key=lambda event: (_time(event), event.id))
+    return sorted(_without_echoes(events), key=lambda event: (_time(event), event.id))
+
+
+def _without_echoes(events: list[Event]) -> list[Event]:
+    """Leave out the compactions that the agent's own log holds under another id."""
+    if not any(event.is_echo for event in events):
+        return events
+    originals = [e for e in events if e.kind == Happening.COMPACTION and not e.is_echo]
+    kept = []
+    for event in events:
+        same = (e for e in originals if event.is_echo and _is_same_compaction(e, event))
+        if original := next(same, None):
+            originals.remove(original)
+        else:
+            kept.append(event)
+    return kept
+
+
+def _is_same_compaction(one: Event, other: Event) -> bool:
+    return one.session == other.session and (
+        0 < one.tokens_before == other.tokens_before
+        or 0 < one.tokens_after == other.tokens_after
+        or abs(_time(one) - _time(other)) < _ECHO_WITHIN
+    )

@@ -11,18 +11,27 @@ from itertools import count
 from typing import NamedTuple, cast
 
 from token_audit.logs.decode import LONG_LINE, Decoder, parse_value
-from token_audit.logs.fields import BadRecordError, Record
+from token_audit.logs.fields import (
+    BadRecordError,
+    Record,
+    UnknownCountsError,
+    digest,
+    name,
+    part,
+    refuse_if_counted,
+)
 from token_audit.logs.formats import READERS
 from token_audit.logs.formats.export import ExportReader
 from token_audit.logs.formats.skim import Skimmer
 from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
 from token_audit.logs.links import links_of
-from token_audit.logs.packing import pack, pack_results
+from token_audit.logs.packing import pack, pack_requests
 from token_audit.logs.sheet import Reader, Sheet
+from token_audit.model.doubts import FOREIGN, UNANSWERED, UNKNOWN_COUNTS, UNREAD, Doubt
 from token_audit.model.notes import AuditError, cause_of
+from token_audit.model.records import Records, Request, Result, ResultKind
 
-MAX_DAMAGED = 200_000
 _BUFFER = 1 << 18
 _LINE_ENDS = ("\n", "", "\r\n")
 _TOO_DEEP = "JSON is nested too deep (the limit is about 1,000 levels)"
@@ -39,22 +48,28 @@ class Depth(IntEnum):
 class Scan(NamedTuple):
     """All that is kept of a file. It holds no text of a conversation."""
 
-    packed: bytes  # requests and events
-    links: bytes  # checksums of its ids: files that share one are merged together
-    results: str
-    agent_types: dict[str, str]
-    has_usage: bool = False
+    requests: bytes = b""  # packed, as are the next two
+    events: bytes = b""
+    results: bytes = b""
+    links: bytes = b""  # checksums of its ids: files that share one are merged together
+    agent_types: tuple[tuple[str, str], ...] = ()
+    doubts: tuple[Doubt, ...] = ()  # raised by this reading
+    stored_doubts: tuple[Doubt, ...] = ()  # those that an export holds
+    origins: tuple[str, ...] = ()  # under which an earlier reading raised its doubts
     known: bool = False  # some record was in a format that we read
     beside_export: bool = False  # some record was not an export's
     has_prose: bool = False
-    keys_seen: str = ""  # of the first record in no known format
-    damaged: int = 0
-    damage_line: int = 0
-    damage_cause: str = ""
-    unread_line: int = 0
-    unread_cause: str = ""  # why some or all of it could not be read
-    depth: int = Depth.TOOLS
+    depth: int = Depth.EVERY_BYTE
     refusal: str = ""  # why no figure may be given beside this file
+    has_printed: bool = False  # it holds the result of a headless run
+
+    @property
+    def has_usage(self) -> bool:
+        return bool(self.requests or self.results)
+
+    def doubt(self, *kinds: str) -> Doubt | None:
+        """The first doubt that it has of these kinds."""
+        return next((d for k in kinds for d in self.doubts if d.kind == k), None)
 
 
 class Scanner:
@@ -63,19 +78,19 @@ class Scanner:
     def __init__(self, origin: str, depth: Depth = Depth.TOOLS) -> None:
         self._sheet = Sheet(origin)
         self._transcript = TranscriptReader(self._sheet)
-        self._decoder = Decoder(self._damage)
+        self._decoder = Decoder(self._sheet.damage.add_broken)
         self._depth = depth
         self._skimmer: Skimmer | None = None  # once it proves a transcript
-        self._number = 0
         self._known = self._beside_export = False
-        self._found = Scan(b"", b"", "", {})
+        self._keys_seen = self._refusal = ""
+        self._unread: Doubt | None = None
 
     @cached_property
     def _readers(self) -> list[Reader]:
         return [kind(self._sheet) for kind in READERS]
 
     def feed(self, lines: Iterable[bytes]) -> None:
-        numbers = count(self._number + 1)
+        numbers = count(self._sheet.line + 1)
         numbered = zip(lines, numbers, strict=False)
         try:
             while True:
@@ -83,18 +98,18 @@ class Scanner:
                 left = skimmer.skim(numbered) if skimmer else next(numbered, None)
                 if left is None:
                     break
-                line, self._number = left
+                line, self._sheet.line = left
                 if not line.isspace():
                     self._take(line)
-            self._number = next(numbers) - 1
+            self._sheet.line = next(numbers) - 1
         except LongLineError as error:
             self.give_up(str(error), next(numbers))
         except UnreadableError as error:
             self.give_up(str(error), next(numbers) - 1)
         except MemoryError:
-            self.give_up("there is not enough memory for a line", self._number)
+            self.give_up("there is not enough memory for a line", self._sheet.line)
         except AuditError as error:
-            self._found = self._found._replace(refusal=str(error))
+            self._refusal = str(error)
 
     def _take(self, line: bytes) -> None:
         try:
@@ -103,7 +118,7 @@ class Scanner:
             else:
                 self._parse(line)
         except RecursionError:
-            self.give_up(_TOO_DEEP, self._number)
+            self.give_up(_TOO_DEEP, self._sheet.line)
 
     def _parse(self, line: bytes) -> None:
         text = line.decode("utf-8", "replace")
@@ -120,7 +135,7 @@ class Scanner:
             self._skimmer = Skimmer(self._transcript, self._depth == Depth.TOOLS)
 
     def _decode(self, line: bytes) -> None:
-        for record in self._decoder.feed(line, self._number):
+        for record in self._decoder.feed(line, self._sheet.line):
             self._read(record)
 
     def _read(self, record: Record) -> None:
@@ -133,36 +148,32 @@ class Scanner:
                         self._beside_export = True
                     reader.read(record)
                     return
-        except BadRecordError as error:
-            self._damage(self._number, str(error))
-        except (TypeError, AttributeError):
-            self._damage(self._number, "a field has the wrong type")
-        else:
             self._foreign(record)
+        except UnknownCountsError as error:
+            self._sheet.damage.add(UNKNOWN_COUNTS, self._sheet.line, str(error))
+        except BadRecordError as error:
+            session = name(record.get("session_id"))
+            is_response = "message" in record
+            self._sheet.damage.add_loss(
+                self._sheet.line, str(error), session, is_response
+            )
+        except (TypeError, AttributeError, LookupError) as error:
+            raise AuditError(
+                f"line {self._sheet.line} met a bug in token-audit "
+                f"({type(error).__name__}); please report it"
+            ) from error
 
     def _foreign(self, record: Record) -> None:
         self._beside_export = True
-        if not self._found.keys_seen:
+        if not self._keys_seen:
             keys = [key[:24] for key in record if key.replace("-", "_").isidentifier()]
-            self._found = self._found._replace(keys_seen=", ".join(keys[:8]) or "none")
-        holders = (record, *(value for value in record.values() if type(value) is dict))
-        if any(
-            one.get("usage") or any(k.endswith("_tokens") for k in one)
-            for one in holders
-        ):
-            self._damage(self._number, "its counts are in no known format")
-
-    def _damage(self, line: int, cause: str) -> None:
-        found = self._found
-        if not found.damaged:
-            found = found._replace(damage_line=line, damage_cause=cause)
-        self._found = found._replace(damaged=found.damaged + 1)
-        if found.damaged == MAX_DAMAGED:
-            raise UnreadableError(f"over {MAX_DAMAGED:,} lines are damaged")
+            self._keys_seen = ", ".join(keys[:8]) or "none"
+        refuse_if_counted(record)
+        if any(part(record, "usage").values()):
+            raise UnknownCountsError("its counts are in no known format")
 
     def give_up(self, cause: str, line: int = 0) -> None:
-        if not self._found.unread_cause:
-            self._found = self._found._replace(unread_line=line, unread_cause=cause)
+        self._unread = self._unread or Doubt(UNREAD, line=line, detail=cause)
 
     def close(self) -> None:
         """The file has ended, so a record that is still open was cut off."""
@@ -170,25 +181,52 @@ class Scanner:
             for record in self._decoder.close():
                 self._read(record)
         except RecursionError:
-            self.give_up(_TOO_DEEP, self._number)
+            self.give_up(_TOO_DEEP, self._sheet.line)
         except UnreadableError as error:
-            self.give_up(str(error), self._number)
+            self.give_up(str(error), self._sheet.line)
         except AuditError as error:
-            self._found = self._found._replace(refusal=str(error))
+            self._refusal = str(error)
 
     def scan(self) -> Scan:
-        requests, results, events = records = self._sheet.records()
-        return self._found._replace(
-            packed=pack(requests, events),
-            links=links_of(records),
-            results=pack_results(results),
-            agent_types=dict(self._sheet.agent_types),
-            has_usage=bool(requests or results),
-            depth=self._depth if self._skimmer else Depth.EVERY_BYTE,
-            known=self._known,
-            beside_export=self._beside_export,
-            has_prose=self._decoder.saw_prose,
+        records = self._sheet.records()
+        origins = self._origins(records)
+        return Scan(
+            pack_requests(records.requests),
+            pack(records.events) if records.events else b"",
+            pack(records.results) if records.results else b"",
+            links_of(records),
+            tuple(self._sheet.agent_types.items()),
+            tuple(self._doubts(records, origins[0])),
+            tuple(records.doubts),
+            origins,
+            self._known,
+            self._beside_export,
+            self._decoder.saw_prose,
+            self._depth if self._skimmer else Depth.EVERY_BYTE,
+            self._refusal,
+            any(result.kind == ResultKind.PRINTED for result in records.results),
         )
+
+    def _origins(self, records: Records) -> tuple[str, ...]:
+        """A log is known by its first record, or by its path while it has none."""
+        firsts: list[Request | Result] = [*records.requests[:1], *records.results[:1]]
+        own = [digest(one.session, one.id, one.setup.headless) for one in firsts]
+        return (*own * self._beside_export, self._sheet.place)
+
+    def _doubts(self, records: Records, origin: str) -> list[Doubt]:
+        doubts = self._sheet.damage.doubts()
+        if self._unread:
+            doubts.append(self._unread)
+        if lines := list(self._sheet.unanswered.values()):
+            doubts.append(Doubt(UNANSWERED, len(lines), line=lines[0]))
+        if self._keys_seen and not self._known:
+            doubts.append(Doubt(FOREIGN, detail=f"keys: {self._keys_seen}"))
+        # An agent keeps each session in a file of its own, so what is lost was of it.
+        sessions = {one.session for one in records.requests} if doubts else set()
+        session = (
+            sessions.pop() if self._transcript.has_rows and len(sessions) == 1 else ""
+        )
+        return [one._replace(session=session, origin=origin) for one in doubts]
 
 
 def scan_stream(
@@ -210,7 +248,7 @@ def scan_file(path: str, depth: Depth = Depth.TOOLS) -> Scan:
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return scan_stream(cast(io.BufferedReader, stream), path, size, depth)
     except OSError as error:
-        return unread(cause_of(error))
+        return unread(path, cause_of(error))
     finally:
         gc.collect(0)  # a reader's drafts form cycles, and the collector may be off
 
@@ -221,5 +259,5 @@ def scan_lines(lines: Iterable[bytes]) -> Scan:
     return scanner.scan()
 
 
-def unread(cause: str) -> Scan:
-    return Scan(pack([], []), b"", "", {}, unread_cause=cause)
+def unread(path: str, cause: str) -> Scan:
+    return Scan(doubts=(Doubt(UNREAD, detail=cause, origin=digest(path)),))

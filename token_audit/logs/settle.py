@@ -1,204 +1,237 @@
-"""Bring a headless run's requests up to its results, by adding remainders."""
+"""Bring a session's requests up to the totals that its logs state.
 
-from token_audit.logs.claims import Bill, claim, fits, main_loop, sum_of
-from token_audit.model.names import parse_model, undated, version_order
+What the totals hold beyond the logged requests is added as remainders.
+"""
+
+from bisect import bisect_left, bisect_right
+from math import inf
+
+from token_audit.logs.claims import Bill, claim, main_loop, sum_of
+from token_audit.logs.coverage import cover_saved, cut_turns_held
+from token_audit.logs.fields import digest
+from token_audit.logs.ledger import Ledger
+from token_audit.logs.stated_costs import with_stated_costs
+from token_audit.logs.totals import (
+    Increment,
+    cost_of_totals,
+    holds,
+    increment_from,
+    minus,
+    size_of,
+    usage_of,
+)
+from token_audit.model.doubts import EARLIER_RUN, INHERITED, UNANSWERED
 from token_audit.model.records import (
-    UNKNOWN_AGENT,
+    Event,
+    Happening,
     Kind,
     ModelTotal,
     Request,
-    Setup,
+    Result,
+    ResultKind,
     State,
+    Totals,
 )
-from token_audit.model.usage import NO_USAGE, Usage, total
+from token_audit.model.usage import total
 
-_FORKS_KEEP_TOTALS_FROM = (2, 1, 277)
 _FAR_ABOVE, _SIDE_CALLS = 1.25, 2000  # in cache writes or reads
+_SMALL_SIDE_CALLS = 10_000  # tokens of uncached input: less than any whole run sends
 
-ByModel = dict[str, Usage]
 
-
-def settle(bills: list[Bill], turns: dict[str, list[Request]]) -> list[list[Request]]:
-    """A session's turns, which add up to what its results say was spent."""
-    unclaimed = claim(bills, turns)
-    _drop_inherited_totals(bills[0])
-    ledger = _Ledger(bills, [row for rows in turns.values() for row in rows])
-    covered = [ledger.cover(bill, is_last=bill is bills[-1]) for bill in bills]
-    for rows in unclaimed:
-        ledger.cover_if_room(rows)
+def settle(
+    results: list[Result],
+    increments: dict[str, Increment],
+    turns: dict[str, list[Request]],
+) -> tuple[list[list[Request]], list[Event]]:
+    """The turns, which then add up to the totals, and how each printed one ended."""
+    printed = _bills(results, increments, ResultKind.PRINTED)
+    saved = _bills(results, increments, ResultKind.SAVED)
+    every_printed = list(printed)
+    printed = _beyond_itemised(printed, results)
+    _leave_out_printed(saved, printed)
+    unclaimed = claim(printed, turns)
+    if printed:
+        _drop_inherited_totals(printed[0])
+        _add_broken_answers(printed)
+    ledger = _covered(printed, saved, turns, unclaimed)
     # The main loop's share is known turn by turn, so it is taken first.
-    remainders = [ledger.main_remainder(bill) for bill in bills]
-    for bill, rows, own in zip(bills, covered, remainders, strict=True):
-        own += ledger.other_remainders(bill, rows + own)
-        bill.rows += own
-    for bill in bills[1:]:
+    remainders = {bill: ledger.main_remainder(bill) for bill in printed}
+    for bill in (*printed, *saved):
+        others = ledger.other_remainders(bill)
+        remainders[bill] = remainders.get(bill, []) + others
+        _raise_doubt(bill, others)
+    for bill in printed:
+        bill.rows += remainders[bill]
+    for bill in printed[1:]:
         _mark_new_process(bill)
-    return [bill.rows for bill in bills if bill.rows] + unclaimed
+    settled = [bill.rows for bill in printed if bill.rows] + unclaimed
+    if all(rows[0].time for rows in settled):
+        settled.sort(key=_start)
+    for bill in saved:
+        _join_turn(bill, remainders[bill], settled)
+    held = [*ledger.covered.values(), *(r for own in remainders.values() for r in own)]
+    stated = with_stated_costs([*printed, *saved], ledger, held)
+    return _finished(settled, [*ledger.covered.values(), *stated], printed + saved), [
+        _ending(bill) for bill in every_printed if bill.result.failed is not None
+    ]
+
+
+def _bills(
+    results: list[Result], increments: dict[str, Increment], kind: str
+) -> list[Bill]:
+    bills = [Bill(one, increments[one.id]) for one in results if one.kind == kind]
+    return sorted(bills, key=lambda bill: bill.increment.order)
+
+
+def _beyond_itemised(bills: list[Bill], results: list[Result]) -> list[Bill]:
+    """A printed total adds nothing as far as the agent's own log lists its requests."""
+    itemised = [result for result in results if result.kind == ResultKind.ITEMISED]
+    if not itemised:
+        return bills
+    listed = max(itemised, key=size_of)
+    return [
+        bill
+        if holds(bill.increment.start, listed.totals)
+        or not holds(bill.result.totals, listed.totals)
+        else Bill(
+            bill.result, increment_from(listed, bill.result, bill.increment.order)
+        )
+        for bill in bills
+        if not holds(listed.totals, bill.result.totals)
+    ]
+
+
+def _leave_out_printed(saved: list[Bill], printed: list[Bill]) -> None:
+    """A saved total adds only what the printed results of its process do not."""
+    by_size = sorted(saved, key=lambda bill: size_of(bill.result))
+    for bill in printed if saved else ():
+        place = bisect_left(
+            by_size, size_of(bill.result), key=lambda b: size_of(b.result)
+        )
+        for process in by_size[place : place + 1]:
+            if holds(process.result.totals, bill.result.totals):
+                added = bill.added or _main_loop_alone(bill, process)
+                process.added = minus(process.added, added)
+                process.stated_cost = cost_of_totals(process.added)
+
+
+def _main_loop_alone(bill: Bill, process: Bill) -> Totals:
+    """A result with no totals has only its `usage`, of the process's largest model."""
+    largest = sorted(process.added, key=lambda entry: -entry.usage.tokens)[:1]
+    return tuple(ModelTotal(entry.model, bill.usage) for entry in largest)
 
 
 def _drop_inherited_totals(bill: Bill) -> None:
-    """A fork's first result holds its parent's totals, far above its own rows."""
-    stated = total(entry.usage for entry in bill.added)
+    """A resumed or forked run may hold earlier totals, far above its own rows."""
+    stated, own = usage_of(bill.added), bill.usage
     if (
-        bill.is_new_run
+        bill.increment.doubt == EARLIER_RUN
+        and not (bill.increment.start or bill.increment.is_stated or bill.result.failed)
         and bill.result.all_logged
-        and version_order(bill.result.setup.version) >= _FORKS_KEEP_TOTALS_FROM
+        and bill.result.setup.version
         and bill.rows
-        and any(stated[k] > _FAR_ABOVE * bill.usage[k] + _SIDE_CALLS for k in (1, 2))
+        and (
+            stated.cache_creation > _FAR_ABOVE * own.cache_creation + _SIDE_CALLS
+            or stated.cache_read > _FAR_ABOVE * own.cache_read + _SIDE_CALLS
+        )
     ):
-        bill.added, bill.has_totals, bill.inherited = (), False, True
+        bill.has_totals, bill.stated_cost = False, None
+        bill.doubts.append(INHERITED)
+
+
+def _add_broken_answers(bills: list[Bill]) -> None:
+    """An answer that broke off and was asked for again is in `usage` alone."""
+    exact = [bill for bill in bills if bill.result.added]
+    lacking = total(bill.usage for bill in exact).less(
+        total(usage_of(b.added) for b in exact)
+    )
+    if lacking.context:
+        bill = next(b for b in exact if not usage_of(b.added).covers(b.usage))
+        main = max(bill.added, key=lambda entry: entry.usage.tokens)
+        bill.added += (main._replace(usage=lacking, stated_cost=0),)
+        bill.doubts.append(UNANSWERED)
+
+
+def _covered(
+    printed: list[Bill],
+    saved: list[Bill],
+    turns: dict[str, list[Request]],
+    unclaimed: list[list[Request]],
+) -> Ledger:
+    """A ledger from which every request that the totals hold has been taken."""
+    in_order = list(turns.values())
+    cut = cut_turns_held(printed, in_order, may_reach_back=not saved)
+    ledger = Ledger(printed + saved, [row for rows in in_order for row in rows])
+    for bill in printed:
+        rows = bill.rows if bill.has_totals else main_loop(bill.rows)
+        if bill is printed[-1]:  # a subagent may still have been running
+            rows = [row for row in rows if not (row.agent and row.state == State.CUT)]
+        ledger.cover(bill, [*cut.get(bill, ()), *rows])
+    if saved:
+        cover_saved(ledger, saved, in_order)
+    # A total whose start is inferred also holds earlier turns whose results are lost.
+    inferred = [b for b in printed if b.result.running and not b.increment.is_stated]
+    for rows in unclaimed if inferred else ():
+        is_whole = all(
+            r.state != State.CUT and r.id not in ledger.covered for r in rows
+        )
+        if is_whole and ledger.has_room_for(rows):
+            ledger.cover(inferred[0], rows)
+    return ledger
+
+
+def _raise_doubt(bill: Bill, others: list[Request]) -> None:
+    """A doubtful start matters only if it leaves more than side calls unexplained."""
+    unexplained = sum_of(others)
+    is_large = unexplained.cached or unexplained.input > _SMALL_SIDE_CALLS
+    if bill.increment.doubt and (is_large or bill.result.kind == ResultKind.SAVED):
+        bill.doubts.append(bill.increment.doubt)
 
 
 def _mark_new_process(bill: Bill) -> None:
     result = bill.result
-    # With no `init` beside it, a result is all that its process printed.
-    if bill.is_new_run or not result.after or not result.setup.version:
-        for index, row in enumerate(bill.rows):
-            if not row.agent:
-                bill.rows[index] = row._replace(resumed=True)
-                return
+    if result.position is None:
+        # With no `init` beside it, a result is all that its process printed.
+        is_new = not (bill.increment.start and result.after and result.setup.version)
+    else:
+        is_new = result.position == 0
+    if is_new and bill.rows and bill.rows[0].kind == Kind.TURN:
+        bill.rows[0] = bill.rows[0]._replace(resumed=True)
 
 
-class _Ledger:
-    """What the results state, by model, less what rows have accounted for."""
-
-    def __init__(self, bills: list[Bill], rows: list[Request]) -> None:
-        for bill in bills:
-            if not bill.added:
-                loop = main_loop(bill.rows)
-                model = loop[-1].setup.model if loop else bill.result.setup.model
-                bill.added = (ModelTotal(model, bill.usage),)
-        entries = [entry for bill in bills for entry in bill.added]
-        self._pooled = any(not entry.model for entry in entries)
-        self._aliases: dict[str, str] = {}
-        self._left = self._by_model(entries)
-        self._match_aliases(rows)
-        self._stated = {self._key(entry.model): entry for entry in entries}
-        self._row_setups = {self._key(row.setup.model): row.setup for row in rows}
-        self._added: ByModel = {}
-        self._explained: ByModel = {}
-
-    def _key(self, model: str) -> str:
-        name = "" if self._pooled else undated(model)
-        return self._aliases.get(name, name)
-
-    def _by_model(self, entries: list[ModelTotal] | tuple[ModelTotal, ...]) -> ByModel:
-        sums: ByModel = {}
-        for entry in entries:
-            _add(sums, self._key(entry.model), entry.usage)
-        return sums
-
-    def _rows_by_model(self, rows: list[Request]) -> ByModel:
-        return self._by_model([ModelTotal(row.setup.model, row.usage) for row in rows])
-
-    def _match_aliases(self, rows: list[Request]) -> None:
-        """A result may call a model by an alias, while the rows have its id."""
-        logged = self._rows_by_model(rows)
-        for name in logged.keys() - self._left.keys():
-            aliases = [
-                key
-                for key, usage in self._left.items()
-                if key not in logged
-                and not key.startswith("claude-")
-                and fits(logged[name], usage)
-            ]
-            if aliases:
-                self._aliases[name] = min(aliases, key=lambda k: self._left[k].tokens)
-
-    def cover(self, bill: Bill, is_last: bool) -> list[Request]:
-        """Account for a bill's own rows, and return those that its totals hold."""
-        covered = []
-        for index, row in enumerate(bill.rows):
-            came_too_late = is_last and row.state == State.CUT and bool(row.agent)
-            in_totals = bill.has_totals or bool(main_loop([row]))
-            if in_totals and not came_too_late:
-                bill.rows[index] = self._settled(row)
-                covered.append(row)
-        return covered
-
-    def cover_if_room(self, rows: list[Request]) -> None:
-        """A running total also holds earlier turns whose results were not kept."""
-        sums = self._rows_by_model(rows)
-        is_cut = any(row.state == State.CUT for row in rows)
-        if not is_cut and all(
-            fits(u, self._left.get(k, NO_USAGE)) for k, u in sums.items()
-        ):
-            rows[:] = map(self._settled, rows)
-
-    def _settled(self, row: Request) -> Request:
-        key = self._key(row.setup.model)
-        if key not in self._left:
-            return row
-        self._left[key] = self._left[key].less(row.usage)
-        stated, setup = self._stated[key], row.setup
-        if stated.window and not setup.window:
-            setup = setup._replace(window=stated.window)
-        if parse_model(stated.model).region and not self._aliases and not self._pooled:
-            setup = setup._replace(model=stated.model)  # only this id shows the region
-        state = State.FINAL if row.state == State.FINAL else State.SETTLED
-        return row._replace(setup=setup, state=state)
-
-    def main_remainder(self, bill: Bill) -> list[Request]:
-        loop, added = main_loop(bill.rows), self._by_model(bill.added)
-        key = self._key(loop[-1].setup.model if loop else bill.result.setup.model)
-        if key not in added or not (loop or added[key].covers(bill.usage)):
-            key = max(
-                added, key=lambda k: (added[k].covers(bill.usage), added[k].tokens)
-            )
-        wanted = bill.usage.less(sum_of(loop))
-        usage = self._take(key, wanted)
-        if not any(usage):
-            return []
-        terms = loop[-1].setup if loop else bill.result.setup
-        setup = self._setup(bill, key)._replace(tier=terms.tier, region=terms.region)
-        if loop and not self._pooled:
-            setup = setup._replace(model=terms.model)
-        remainder = _remainder(bill, "main", usage, setup)
-        if not loop:
-            return [remainder._replace(kind=Kind.TURN, calls=bill.result.calls)]
-        # The output belongs to these requests, and so to their price tier.
-        sizes = sorted(row.usage.context for row in loop)
-        return [remainder._replace(prompt_size=sizes[len(sizes) // 2])]
-
-    def other_remainders(self, bill: Bill, known: list[Request]) -> list[Request]:
-        """Subagents and side calls. Their rows may come a turn before their totals."""
-        for key, usage in self._by_model(bill.added).items():
-            _add(self._added, key, usage)
-        for key, usage in self._rows_by_model(known).items():
-            _add(self._explained, key, usage)
-        remainders = []
-        for number, (key, added) in enumerate(sorted(self._added.items())):
-            usage = self._take(key, added.less(self._explained.get(key, NO_USAGE)))
-            if any(usage):
-                _add(self._explained, key, usage)
-                setup = self._setup(bill, key)._replace(tier="")
-                remainder = _remainder(bill, str(number), usage, setup)
-                remainders.append(remainder._replace(agent=UNKNOWN_AGENT))
-        return remainders
-
-    def _take(self, key: str, wanted: Usage) -> Usage:
-        left = self._left[key]
-        usage = wanted.within(left)
-        self._left[key] = left.less(usage)
-        return usage
-
-    def _setup(self, bill: Bill, key: str) -> Setup:
-        stated = self._stated[key].model.removesuffix("[1m]")
-        logged = self._row_setups.get(key)
-        setup = bill.rows[0].setup if bill.rows else bill.result.setup
-        use_rows = logged and (
-            key in self._aliases.values() or not parse_model(stated).region
-        )
-        model = logged.model if logged and use_rows else stated
-        return setup._replace(model=model, agent_type="", window=0)
+def _join_turn(
+    bill: Bill, remainders: list[Request], turns: list[list[Request]]
+) -> None:
+    """A saved total ends no turn, so what it adds joins the last one before it."""
+    if turns:
+        place = bisect_right(turns, bill.result.time or inf, key=_start)
+        bill.rows = turns[max(place - 1, 0)]
+    elif remainders:
+        turns.append(bill.rows)
+    bill.rows += remainders
 
 
-def _add(sums: ByModel, key: str, usage: Usage) -> None:
-    sums[key] = sums.get(key, NO_USAGE).plus(usage)
+def _start(rows: list[Request]) -> int:
+    return rows[0].time or 0
 
 
-def _remainder(bill: Bill, part: str, usage: Usage, setup: Setup) -> Request:
+def _finished(
+    turns: list[list[Request]], changed: list[Request], bills: list[Bill]
+) -> list[list[Request]]:
+    """The turns with their rows as settled, and each bill's doubts on its last row."""
+    latest = {row.id: row for row in changed}
+    for bill in bills:
+        for row in bill.rows[-1:] if bill.doubts else ():
+            row = latest.get(row.id, row)
+            doubts = tuple(dict.fromkeys((*row.doubts, *bill.doubts)))
+            latest[row.id] = row._replace(doubts=doubts)
+    return [[latest.get(row.id, row) for row in rows] for rows in turns]
+
+
+def _ending(bill: Bill) -> Event:
     result = bill.result
-    time = result.time or max((row.time or 0 for row in bill.rows), default=0) or None
-    id = f"{result.id}#{part}"
-    return Request(id, result.session, usage, setup, Kind.REMAINDER, time=time)
+    kind = Happening.FAILED if result.failed else Happening.COMPLETED
+    after = bill.rows[0].id if bill.rows else ""
+    return Event(
+        digest("ended", result.id), result.session, kind, after=after, time=result.time
+    )

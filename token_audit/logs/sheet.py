@@ -1,7 +1,9 @@
 """What a reader writes on while it goes through one file."""
 
 from collections import Counter
+from typing import NamedTuple
 
+from token_audit.logs.damage import DamageList
 from token_audit.logs.fields import Record, digest, name
 from token_audit.logs.tools import FilesRead, result_size
 from token_audit.model.records import (
@@ -9,11 +11,15 @@ from token_audit.model.records import (
     Event,
     Happening,
     Kind,
+    ModelTotal,
     Records,
     Request,
     Result,
+    ResultKind,
     Setup,
     State,
+    ToolCall,
+    Totals,
 )
 from token_audit.model.usage import NO_USAGE, Usage
 
@@ -76,6 +82,12 @@ class Draft:
         self.request_id = self.miss_reason = ""
         self.prompt_size = 0
         self.calls: list[Call] = []
+        self.stated_cost: int | None = None
+        self.doubts: tuple[str, ...] = ()
+
+    def doubt(self, kind: str) -> None:
+        if kind not in self.doubts:
+            self.doubts += (kind,)
 
     def offer(self, usage: Usage, state: str = State.FINAL) -> bool:
         """Of a request's rows, the one with the highest output has the true counts."""
@@ -106,11 +118,16 @@ class Draft:
             0,
             self.miss_reason,
             self.resumed,
-            tuple([(c.tool, c.effect, c.size) for c in self.calls])
+            tuple([ToolCall(c.tool, c.effect, c.size) for c in self.calls])
             if self.calls
             else (),
+            self.chain.sheet.short_ids.get(self.id, ""),
+            "",
+            self.stated_cost,
+            "",
+            self.doubts,
         )
-        return tuple.__new__(Request, fields)
+        return Request(*fields)
 
 
 class Chain:
@@ -141,9 +158,18 @@ class Chain:
             self.last, self.asked, self.resumed = id, None, False
         return draft
 
+    def side_request(self, id: str, setup: Setup, time: int | None, kind: str) -> Draft:
+        """A request beside the chain, which leaves the chain where it stands."""
+        draft = self.drafts.get(id)
+        if draft is None:
+            draft = self.drafts[id] = Draft(id, self, setup, self.clock.at(time))
+            draft.kind, draft.resumed = kind, False
+            self.sheet.drafts.append(draft)
+        return draft
+
     def call(self, id: str, tool: object, arguments: object) -> Call | None:
         """Note a tool call, unless an earlier row already has."""
-        key = id or f"#{len(self.sheet.calls)}"
+        key = id or f"unnamed {len(self.sheet.calls)}"
         known = self.sheet.calls.get(key)
         if known and known.chain is self:
             return None
@@ -173,6 +199,11 @@ class Chain:
             event, moment = self.sheet.events[id := self._open_runs.pop()]
             self.sheet.events[id] = event._replace(kind=Happening.CLOSED), moment
 
+    def end_turn(self, id: str, failed: bool, time: int | None) -> None:
+        """A headless turn has ended, and no result says how."""
+        kind = Happening.FAILED if failed else Happening.COMPLETED
+        self.record(self.event(digest("ended", id), kind, time))
+
     def limit_hit(self, time: int | None) -> None:
         """Retries with no request between them are one hit."""
         episode = digest("limit", self.last or self.session)
@@ -185,12 +216,19 @@ class Sheet:
         self.drafts: list[Draft] = []
         self.results: list[tuple[Result, Moment]] = []
         self.events: dict[str, tuple[Event, Moment]] = {}
-        self.stored = Records([], [], [])  # whole records, as an export holds them
+        self.stored = Records.empty()  # whole records, as an export holds them
         self.calls: dict[str, Call] = {}
         self.agent_types: dict[str, str] = {}
+        self.short_ids: dict[str, str] = {}  # what was logged for each id that we made
+        self.unanswered: dict[
+            str, int
+        ] = {}  # requests that are still out, and their lines
+        self.damage = DamageList()
+        self.line = 0  # the number of the one that is being read
         self._chains: dict[tuple[str, str, str], Chain] = {}
         self.place, self._trail = digest(origin), ""
         self._nameless_session = f"log-{self.place[:8]}"
+        self._itemised: dict[str, Result] = {}
         self._repeats: Counter[str] = Counter()
 
     def chain(self, format: str, session: str, agent: str = "") -> Chain:
@@ -212,18 +250,38 @@ class Sheet:
         if len(id) >= UNIQUE_ID_LENGTH:
             return id
         if id:  # some gateways give every response the same short id
-            return f"{id}#{digest(scope, usage[:3])}"
-        return self.new_id(time, scope, usage[:4])
+            return self.made_unique(id, digest(scope, usage.input_side))
+        return self.new_id(time, scope, usage.kinds)
+
+    def made_unique(self, short_id: str, suffix: str) -> str:
+        id = f"{short_id}#{suffix}"  # exports of version 1 hold ids of this form
+        self.short_ids[id] = short_id
+        return id
 
     def new_id(self, time: int | None, *content: object) -> str:
         """For a record with no id: the same on every read, also after appends."""
         if time is None:
             # Nothing tells it from a like record elsewhere, so its file must.
             self._trail = digest(self._trail, content)
-            return f"{self._trail}#{self.place}"
+            return self.made_unique(self._trail, self.place)
         key = digest(time, content)
         self._repeats[key] += 1
         return digest(key, self._repeats[key])
+
+    def itemise(
+        self, chain: Chain, setup: Setup, running: Usage, time: int | None
+    ) -> None:
+        """Say that the log lists every request in a session's total so far."""
+        totals = (ModelTotal("", running),)
+        self._itemised[chain.session] = Result(
+            digest(ResultKind.ITEMISED, chain.session, running.kinds),
+            chain.session,
+            NO_USAGE,
+            setup,
+            totals,
+            time=time,
+            kind=ResultKind.ITEMISED,
+        )
 
     def records(self) -> Records:
         """All that is known so far. Reading can go on afterwards."""
@@ -232,9 +290,31 @@ class Sheet:
         events = [event._replace(time=at.time) for event, at in self.events.values()]
         return Records(
             self.stored.requests + requests,
-            self.stored.results + results,
+            [*self.stored.results, *results, *self._itemised.values()],
             self.stored.events + events,
+            list(self.stored.doubts),
         )
+
+
+class _TotalInId(NamedTuple):
+    """A total as it goes into a result's id. Stored exports rely on this text."""
+
+    model: str
+    usage: Usage
+    window: int
+
+    def __repr__(self) -> str:
+        return (
+            f"ModelTotal(model={self.model!r}, usage={self.usage}, "
+            f"window={self.window})"
+        )
+
+
+def totals_key(totals: Totals) -> object:
+    return tuple(
+        _TotalInId(one.model, one.usage._replace(write_5m=0, write_1h=0), one.window)
+        for one in totals
+    )
 
 
 class Reader:

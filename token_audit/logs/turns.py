@@ -1,10 +1,10 @@
 """Form one session's requests into turns."""
 
 from bisect import bisect_left
+from collections import Counter
 
-from token_audit.logs.claims import Bill
-from token_audit.logs.running import Increment
 from token_audit.logs.settle import settle
+from token_audit.logs.totals import Increment
 from token_audit.model.records import (
     Break,
     Event,
@@ -12,25 +12,30 @@ from token_audit.model.records import (
     Kind,
     Records,
     Request,
+    ResultKind,
     Session,
     Turn,
 )
 
+_NEVER_A_TURN = (Kind.PASS, Kind.SUMMARY)
 _BREAKS = (Happening.COMPACTION, Happening.CLEARING)
 
 
 def form_session(records: Records, increments: dict[str, Increment]) -> Session:
-    requests, results, events = records
+    requests, results, events, doubts = records
     keyed = _by_turn(requests)
-    turns, inherited = list(keyed.values()), False
+    turns = list(keyed.values())
     if results:
-        ordered = sorted(results, key=lambda result: increments[result.id].order)
-        bills = [Bill(result, increments[result.id]) for result in ordered]
-        turns, inherited = settle(bills, keyed), bills[0].inherited
-        if all(rows[0].time for rows in turns):
-            turns.sort(key=lambda rows: rows[0].time or 0)
+        turns, endings = settle(results, increments, keyed)
+        events = list({event.id: event for event in (*events, *endings)}.values())
+    if any(result.kind == ResultKind.ITEMISED for result in results):
+        # The agent's own log has the counts that its failed turns did not print.
+        kinds = Counter(event.kind for event in events)
+        if kinds[Happening.OPENED] <= kinds[Happening.FAILED]:
+            events = [event for event in events if event.kind != Happening.OPENED]
     # Subagents can run with no prompt at all, such as to warm the cache.
-    is_unprompted = not results and all(r.agent and not r.turn for r in requests)
+    is_printed = any(result.kind == ResultKind.PRINTED for result in results)
+    is_unprompted = not is_printed and all(r.agent and not r.turn for r in requests)
     return Session(
         records.session,
         _project(turns),
@@ -40,7 +45,7 @@ def form_session(records: Records, increments: dict[str, Increment]) -> Session:
         ],
         _still_true(events, requests),
         _breaks(events, turns),
-        inherited,
+        doubts,
     )
 
 
@@ -51,7 +56,7 @@ def _by_turn(requests: list[Request]) -> dict[str, list[Request]]:
     is_answering_tools = False
     for request in requests:
         key = request.turn
-        if not (has_prompts or request.agent or request.kind == Kind.PASS):
+        if not (has_prompts or request.agent or request.kind in _NEVER_A_TURN):
             key = "" if is_answering_tools else request.id
             is_answering_tools = bool(request.tools) and request.kind == Kind.REQUEST
         if not key:
@@ -86,7 +91,7 @@ def _still_true(events: list[Event], requests: list[Request]) -> list[Event]:
     events = [event for event in events if event.kind != Happening.CLOSED]
     if not any(event.kind == Happening.UNCOUNTED for event in events):
         return events
-    counted = {one.id.partition("#")[0] for one in requests if one.kind == Kind.LOOSE}
+    counted = {one.short_id or one.id for one in requests if one.kind == Kind.LOOSE}
     return [
         e for e in events if e.kind != Happening.UNCOUNTED or e.after not in counted
     ]

@@ -2,7 +2,10 @@
 
 from typing import Final, NamedTuple
 
+from token_audit.model.doubts import Doubt
 from token_audit.model.usage import Usage
+
+NANOS_PER_DOLLAR: Final = 10**9  # a cost that a log states is kept in these
 
 
 class Kind:
@@ -14,8 +17,9 @@ class Kind:
     PASS: Final = "pass"  # billed inside another request, such as an advisor's work
     TURN: Final = "turn"  # a result's main loop, whose requests were not logged
     REMAINDER: Final = "remainder"  # what a result holds beyond its logged requests
+    ROLLUP: Final = "rollup"  # a subagent's usage, as its caller's log sums it up
 
-    COUNTED: Final = frozenset((REQUEST, LOOSE, SUMMARY))
+    COUNTED: Final = frozenset((REQUEST, LOOSE, SUMMARY, ROLLUP))
     IN_A_CHAIN: Final = frozenset((REQUEST, TURN))
     SUMS: Final = frozenset((TURN, REMAINDER))
     ALL: Final = COUNTED | SUMS | {PASS}
@@ -49,10 +53,31 @@ class Happening:
     UNCOUNTED: Final = "uncounted"  # a run ended without token counts
     OPENED: Final = "opened"  # a turn began, and no count has followed
     CLOSED: Final = "closed"  # one has
+    COMPLETED: Final = "completed"  # a headless turn ended well
+    FAILED: Final = "failed"  # one ended in an error, a limit or a budget stop
 
 
-# Name, effect and result size in characters. A plain tuple, as there are very many.
-ToolCall = tuple[str, str, int]
+class ResultKind:
+    """Who states the totals of a `Result`."""
+
+    PRINTED: Final = "printed"  # a headless run, at the end of a turn
+    SAVED: Final = "saved"  # an agent's own log, when a process ends
+    ITEMISED: Final = "itemised"  # a log that also lists every request in them
+
+
+class CostBasis:
+    """How a log came by the cost that it states. Empty if it does not say."""
+
+    COUNTS: Final = "counts"  # from the counts beside it, at its own list of prices
+    MANAGED: Final = "managed"  # the same, at an organisation's own prices
+    GUESS: Final = "guess"  # it did not know the model
+
+
+class ToolCall(NamedTuple):
+    name: str
+    effect: str
+    size: int  # of its result, in characters
+
 
 CLAUDE_CODE: Final = "claude-code"
 UNKNOWN_AGENT: Final = "unknown"  # of a remainder: some subagent or side call
@@ -72,10 +97,18 @@ class Setup(NamedTuple):
     agent_type: str = ""
     window: int = 0
     headless: bool = False  # printed by a run, not kept by the agent itself
+    cost_basis: str = ""
+    # Hashes of the system prompt and the tools together, and of each where it is known.
+    prefix_hash: str = ""
+    system_hash: str = ""
+    tools_hash: str = ""
+    caller_log: str = ""  # a hash that ties a subagent's own log to its rollup
 
 
 class Request(NamedTuple):
-    id: str  # what follows a "#" only makes it unique
+    """One billed call, or a sum that stands in for several."""
+
+    id: str  # unique, and never taken apart
     session: str
     usage: Usage
     setup: Setup
@@ -91,6 +124,11 @@ class Request(NamedTuple):
     miss_reason: str = ""
     resumed: bool = False  # the first of a new process
     tools: tuple[ToolCall, ...] = ()
+    short_id: str = ""  # what was logged, where that alone is not unique
+    result: str = ""  # id of the result whose totals hold it
+    stated_cost: int | None = None
+    stated_with: str = ""  # shared by the requests whose cost is stated as one sum
+    doubts: tuple[str, ...] = ()  # their kinds
 
     @property
     def start(self) -> int | None:
@@ -102,22 +140,41 @@ class ModelTotal(NamedTuple):
     model: str
     usage: Usage
     window: int = 0
+    stated_cost: int | None = None
+    cost_basis: str = ""
+
+
+Totals = tuple[ModelTotal, ...]
 
 
 class Result(NamedTuple):
-    """The totals that a headless run prints at the end of a turn."""
+    """Totals that a log states, most often at the end of a headless turn."""
 
     id: str
     session: str
     usage: Usage  # this turn's main loop
     setup: Setup
-    totals: tuple[ModelTotal, ...] = ()  # every call, by model
+    totals: Totals = ()  # every call, by model
     running: bool = True  # whether `totals` may go on from an earlier result
     turn: str = ""  # id of a request that it ends
     after: str = ""  # id of the result before it in its file
     time: int | None = None
     calls: int = 0
     all_logged: bool = False  # its run has shown no subagent and no compaction
+    kind: str = ResultKind.PRINTED
+    added: Totals | None = None  # since the result before it, where that is stated
+    stated_cost: int | None = None  # of `totals`
+    failed: bool | None = None
+    doubts: tuple[str, ...] = ()
+    # What tells whose totals a printed result carries on:
+    position: int | None = None  # among the results of its process, from 0
+    subagents: int | None = None  # how many its process started
+    last_cached: int = 0  # what its last request left in the cache
+    # And a saved one:
+    family: str = ""  # shared by a session and its forks
+    milestones: tuple[str, ...] = ()  # hashes of the turn ends before it in its file
+    since: int | None = None  # earlier requests are not in it
+    is_fork: bool = False
 
 
 class Event(NamedTuple):
@@ -130,6 +187,7 @@ class Event(NamedTuple):
     trigger: str = ""
     tokens_before: int = 0
     tokens_after: int = 0
+    is_echo: bool = False  # another log may hold it too, under another id
 
 
 class Records(NamedTuple):
@@ -138,11 +196,16 @@ class Records(NamedTuple):
     requests: list[Request]
     results: list[Result]
     events: list[Event]
+    doubts: list[Doubt]
+
+    @classmethod
+    def empty(cls) -> "Records":
+        return cls([], [], [], [])
 
     @property
     def session(self) -> str:
         """For records that are all of one."""
-        return (self.requests or self.results or self.events)[0].session
+        return (self.requests or self.results or self.events or self.doubts)[0].session
 
 
 class Turn(NamedTuple):
@@ -158,9 +221,9 @@ class Break(NamedTuple):
 
 
 class Session(NamedTuple):
-    id: str
+    id: str  # empty for the one that only holds the doubts of no known session
     project: str
     turns: list[Turn]
     events: list[Event]
     breaks: list[Break]
-    inherited: bool = False  # its first result held another session's totals
+    doubts: list[Doubt]

@@ -1,7 +1,7 @@
 """Token counts."""
 
 from collections.abc import Iterable
-from operator import add
+from operator import add, ge
 from typing import NamedTuple
 
 KINDS = ("input", "cache_creation", "cache_read", "output")
@@ -33,6 +33,21 @@ class Usage(NamedTuple):
     def tokens(self) -> int:
         return self.context + self.output
 
+    @property
+    def input_side(self) -> tuple[int, int, int]:
+        """The counts that are right even in a row whose output is a placeholder."""
+        return self.input, self.cache_creation, self.cache_read
+
+    @property
+    def kinds(self) -> tuple[int, int, int, int]:
+        """The counts in the order of `KINDS`."""
+        return self.input, self.cache_creation, self.cache_read, self.output
+
+    @property
+    def unsplit(self) -> int:
+        """The writes with no logged lifetime."""
+        return self.cache_creation - self.write_5m - self.write_1h
+
     def plus(self, other: "Usage") -> "Usage":
         return Usage._make(map(add, self, other))
 
@@ -42,7 +57,7 @@ class Usage(NamedTuple):
 
     def covers(self, other: "Usage") -> bool:
         """Whether each of the four kinds is at least the other's."""
-        return all(a >= b for a, b in zip(self[:4], other[:4], strict=True))
+        return all(map(ge, self.kinds, other.kinds))
 
     def within(self, limit: "Usage") -> "Usage":
         """This usage, with the four kinds and the searches capped at the limit's."""

@@ -4,15 +4,25 @@ from datetime import date, timedelta
 from fractions import Fraction
 from typing import Final, NamedTuple
 
+from token_audit.model.doubts import (
+    DERIVED_1H,
+    MAYBE_LONG,
+    NO_MODEL,
+    OVER_WINDOW,
+    REGION,
+    REPRICED,
+    STANDARD_TIER,
+    STATED_PRICE,
+    UNPRICED,
+)
 from token_audit.model.names import parse_model
-from token_audit.model.records import Kind, Request, Setup
+from token_audit.model.records import NANOS_PER_DOLLAR, CostBasis, Kind, Request, Setup
 from token_audit.model.usage import Usage
 from token_audit.pricing.table import CHECKED_THROUGH, Rate, RateTable
 
 UNITS_PER_DOLLAR = 10**24  # fine enough for every rate times every multiplier
 ANTHROPIC: Final = "anthropic"
-NO_MODEL: Final = "no model"
-NO_RATE: Final = "no rate"
+_NO_MODEL, _NO_RATE = "no model", "no rate"
 _PER_MILLION = UNITS_PER_DOLLAR // 10**6
 _DAY = 86_400_000
 _GOVERNMENT = Fraction(6, 5)
@@ -29,20 +39,12 @@ _SOURCE_PROVIDERS = {
 }
 
 
-class Caveat:
-    """Why a price may differ from the bill."""
-
-    REGION: Final = "region"
-    STANDARD_TIER: Final = "standard tier"
-    OVER_WINDOW: Final = "over window"
-    SUMMED: Final = "summed"
-    REPRICED: Final = "repriced"
-    NOT_USERS: Final = "not the user's"  # though they gave a rate file
-    DERIVED_1H: Final = "derived 1h"
-
-
 def dollars(units: int | Fraction) -> Fraction:
     return Fraction(units) / UNITS_PER_DOLLAR
+
+
+def stated_units(request: Request) -> int:
+    return (request.stated_cost or 0) * (UNITS_PER_DOLLAR // NANOS_PER_DOLLAR)
 
 
 class Costs(NamedTuple):
@@ -51,6 +53,7 @@ class Costs(NamedTuple):
     cache_read: int = 0
     output: int = 0
     searches: int = 0
+    stated: int = 0  # taken from the log, which does not say what it was for
 
 
 class Price:
@@ -63,12 +66,19 @@ class Price:
         self.provider = provider  # of the logged model, whatever it is priced as
         self.problem = problem  # why it is unpriced; then every price is zero
         self.rate: Rate | None = None
-        self.caveats: set[str] = set()
+        self.is_stated = False  # each request costs what its log states
+        self.is_list_price = False  # our table's, for the logged model
+        self.doubts: dict[str, str] = {}  # their kinds and details
+        self.dearer: dict[str, Price] = {}  # the price if a doubt comes true
         self.lacks: list[tuple[int, str]] = []  # counts in `Usage` that have no price
+
+    @property
+    def premium_1h(self) -> int:
+        return self.write_1h - self.write_5m
 
     def write_cost(self, usage: Usage) -> int:
         """A write with no logged lifetime has the default one."""
-        surcharge = usage.write_1h * (self.write_1h - self.write_5m)
+        surcharge = usage.write_1h * self.premium_1h
         return usage.cache_creation * self.write_5m + surcharge
 
     def per_new_token(self, usage: Usage) -> int:
@@ -122,20 +132,38 @@ class Pricer:
                 usual, above, long, summed = tariff
             price, usage = usual, request.usage
             if 0 < above < (request.prompt_size or usage[0] + usage[1] + usage[2]):
-                is_one = request.prompt_size or request.kind not in Kind.SUMS
-                price = long if is_one else summed
+                if request.prompt_size or request.kind not in Kind.SUMS:
+                    price = long
+                elif 2 * usage.context >= above * request.calls:
+                    price = summed  # its last request may be twice the average
             for index, what in price.lacks:
                 if usage[index]:
                     price = self._without(
                         price.model, price.provider, f"no {what} rate"
                     )
                     break
+            if (
+                price.problem
+                and request.stated_cost
+                and setup.cost_basis != CostBasis.GUESS
+            ):
+                price = self._without(price.model, price.provider, "")
             prices.append(price)
         return prices
 
     def _without(self, model: str, provider: str, problem: str) -> Price:
+        """The price of a model that lacks a rate: its stated cost, if no `problem`."""
         key = (model, provider, problem)
-        return self._unpriced.get(key) or self._unpriced.setdefault(key, Price(*key))
+        if key not in self._unpriced:
+            self._unpriced[key] = price = Price(*key)
+            price.is_stated = not problem
+            if problem == _NO_MODEL:
+                price.doubts[NO_MODEL] = ""
+            elif problem:
+                price.doubts[UNPRICED] = model + f" ({problem})" * (problem != _NO_RATE)
+            else:
+                price.doubts[STATED_PRICE] = model or "an unnamed model"
+        return self._unpriced[key]
 
     def _tariff(self, setup: Setup, day_number: int) -> _Tariff:
         day = (
@@ -153,17 +181,19 @@ class Pricer:
     def _new_tariff(self, setup: Setup, rate: Rate | None, day: str) -> _Tariff:
         provider = self._provider(setup, rate, day)
         if rate is None:
-            problem = NO_RATE if setup.model or self.price_as else NO_MODEL
+            problem = _NO_RATE if setup.model or self.price_as else _NO_MODEL
             none = self._without(setup.model, provider, problem)
             return _Tariff(none, 0, none, none)
         usual = self._price(setup, provider, rate, "")
         if above := rate.whole("long_above"):
             long = self._price(setup, provider, rate, "long_")
             summed = self._price(setup, provider, rate, "")
-            summed.caveats.add(Caveat.SUMMED)
+            if summed.rate and long.rate:
+                summed.doubts[MAYBE_LONG], summed.dearer[MAYBE_LONG] = "", long
             return _Tariff(usual, above, long, summed)
         beyond = self._price(setup, provider, rate, "")
-        beyond.caveats.add(Caveat.OVER_WINDOW)
+        if beyond.rate:
+            beyond.doubts[OVER_WINDOW] = ""
         return _Tariff(usual, rate.whole("context_window"), beyond, usual)
 
     def _provider(self, setup: Setup, priced_at: Rate | None, day: str) -> str:
@@ -175,23 +205,28 @@ class Pricer:
         family = next((maker for word, maker in _FAMILIES.items() if word in name), "")
         return (own.text("provider") if own else "") or family
 
-    def _price(self, setup: Setup, provider: str, rate: Rate, prefix: str) -> Price:
+    def _price(
+        self, setup: Setup, provider: str, rate: Rate, prefix: str, region: str = ""
+    ) -> Price:
         logged, wanted = parse_model(setup.model), parse_model(self.price_as)
         tier = wanted.tier or setup.tier or logged.tier
-        region = wanted.region or logged.region
+        region = region or wanted.region or logged.region
         price = Price(setup.model, provider)
         speed = _tier_multiplier(rate, tier, is_long=bool(prefix))
         if speed is None:
             if not self.price_as:
                 return self._without(setup.model, provider, f"no {tier} rate")
             speed = Fraction(1)
-            price.caveats.add(Caveat.STANDARD_TIER)
+            price.doubts[STANDARD_TIER] = ""
         if (
             region == "unknown"
             and rate.text("regional_multiplier")
             and not rate.is_users
         ):
-            price.caveats.add(Caveat.REGION)
+            price.doubts[REGION] = ""
+            price.dearer[REGION] = self._price(
+                setup, provider, rate, prefix, "regional"
+            )
         place = _region_multiplier(rate, region, setup.region)
         listed = _listed_prices(rate, prefix, price)
         if tier == "batch" and not prefix and rate.text("batch_cache_read"):
@@ -207,10 +242,10 @@ class Pricer:
             if not rate.text(fee):
                 price.lacks.append(_COUNTS[fee])
         price.rate = rate
+        is_other_model = bool(self.price_as and setup.model)
+        price.is_list_price = not (rate.is_users or is_other_model)
         if self.price_as:
-            price.caveats.add(Caveat.REPRICED)
-        if self.table.has_users_rows and not rate.is_users:
-            price.caveats.add(Caveat.NOT_USERS)
+            price.doubts[REPRICED] = rate.model
         return price
 
 
@@ -239,7 +274,7 @@ def _listed_prices(rate: Rate, prefix: str, price: Price) -> dict[str, Fraction 
         long_lived = short_lived  # lifetimes do not carry over between providers
     elif long_lived is None and rate.is_users and plain is not None:
         long_lived = 2 * plain
-        price.caveats.add(Caveat.DERIVED_1H)
+        price.doubts[DERIVED_1H] = ""
     return {
         "input": plain,
         "write_5m": short_lived,

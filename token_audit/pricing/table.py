@@ -11,7 +11,13 @@ _CLAUDE_SEARCH_FEE = "0.01"  # the same for every model
 _FILE = os.path.join(os.path.dirname(__file__), "rates.csv")
 # What a user's row takes from ours unless it gives its own: all but token prices.
 _INHERITED = (
-    *("provider", "context_window", "fast_multiplier", "ultrafast_multiplier"),
+    *(
+        "provider",
+        "context_window",
+        "default_window",
+        "fast_multiplier",
+        "ultrafast_multiplier",
+    ),
     *("batch_multiplier", "us_geo_multiplier", "regional_multiplier"),
     *("web_search", "file_search"),
 )
@@ -45,7 +51,6 @@ class RateTable:
         with open(_FILE, encoding="utf-8", newline="") as file:
             self._packaged = [Rate(cells) for cells in csv.DictReader(file)]
         self._users = users_rows or []
-        self.has_users_rows = bool(users_rows)
         self._by_name: dict[str, list[Rate]] = {}
         for rate in self._packaged:
             for id in rate.ids():

@@ -3,9 +3,9 @@
 from itertools import accumulate
 
 from token_audit.analysis.context import Point
+from token_audit.analysis.numbers import compact
 from token_audit.analysis.table import Row
 from token_audit.render.page import Picture, Screen
-from token_audit.render.words import compact
 
 PARTS = ("system", "summary", "useful", "headroom")
 _PLOT_HEIGHT, _COLUMN_HEIGHT, _COLUMN_WIDTH = 5, 12, 6

@@ -4,17 +4,19 @@ from fractions import Fraction
 
 from token_audit.analysis.compare import Comparison
 from token_audit.analysis.interval import FEWEST_SESSIONS, HIGHER, LOWER
+from token_audit.analysis.numbers import money, money_decimals, percent
 from token_audit.analysis.table import Cell, scaled
 from token_audit.analysis.tally import Tally
+from token_audit.model.doubts import UNCERTAIN
 from token_audit.model.notes import counted
 from token_audit.render.page import Block, Grid, Prose, bar
-from token_audit.render.words import money, money_decimals, percent
 
 
 def cost_of(tally: Tally, cost: Cell) -> str:
     if cost is None:
         return "unpriced"
-    return ("at least " if tally.is_lower_bound else "") + money(cost)
+    bound = tally.bound
+    return f"{'about' if bound == UNCERTAIN else bound} {money(cost)}".lstrip()
 
 
 def what_moved(comparison: Comparison, subject: str = "Cost per turn") -> list[Block]:

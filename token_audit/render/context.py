@@ -3,22 +3,14 @@
 from datetime import tzinfo
 
 from token_audit.analysis.context import CONTEXT_COLUMNS, Context, Replay
+from token_audit.analysis.numbers import compact, money, number, percent, thousands
 from token_audit.analysis.segments import AUTO
 from token_audit.analysis.table import AT_LEAST, ESTIMATE, Cell, Row, Table, iso_time
 from token_audit.model.notes import Note, counted
 from token_audit.render import charts
 from token_audit.render.output import Output
 from token_audit.render.page import Block, Grid, Page, Prose, Screen, footnotes
-from token_audit.render.words import (
-    LIST_PRICES,
-    compact,
-    money,
-    number,
-    percent,
-    short_id,
-    short_time,
-    thousands,
-)
+from token_audit.render.words import LIST_PRICES, short_id, short_time
 
 _MOST_LISTED = 20
 

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 
+from token_audit.analysis.numbers import fixed, trimmed
 from token_audit.analysis.table import Cell, Table, decimals_of
-from token_audit.render.words import clean, fixed, trimmed
+from token_audit.render.words import clean
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # also their wide forms
 

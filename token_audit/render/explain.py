@@ -4,20 +4,13 @@ from fractions import Fraction
 
 from token_audit.analysis.explain import EXPLAIN_COLUMNS, Explanation
 from token_audit.analysis.findings.caching import NEAR_MISS
+from token_audit.analysis.numbers import compact, money, number, percent
 from token_audit.analysis.table import Row, Table
 from token_audit.model.notes import counted
 from token_audit.render.comparison import cost_of
 from token_audit.render.output import Output
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import (
-    LIST_PRICES,
-    compact,
-    money,
-    number,
-    percent,
-    short_id,
-    short_time,
-)
+from token_audit.render.words import LIST_PRICES, short_id, short_time
 
 _MOST_SHOWN = 5
 _MOST_NAMED = 6

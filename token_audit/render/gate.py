@@ -3,13 +3,14 @@
 from fractions import Fraction
 
 from token_audit.analysis.gate import FAIL, GATE_COLUMNS, PASS, Gate, Judgement
+from token_audit.analysis.numbers import NO_FIGURE, money, percent, trimmed
 from token_audit.analysis.report import Entry, shares_of
 from token_audit.analysis.table import Table, decimals_of
 from token_audit.model.notes import counted
 from token_audit.render.comparison import span, what_moved
 from token_audit.render.output import Output
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import UNKNOWN, money, percent, short_id, trimmed
+from token_audit.render.words import short_id
 
 
 def gate_output(gate: Gate) -> Output:
@@ -54,7 +55,7 @@ def _cells(judgement: Judgement, gate: Gate) -> tuple[str, ...]:
     return (
         "FAIL" if judgement.status == FAIL else judgement.status,
         limit.column,
-        UNKNOWN if value is None else _value(value, limit.value, limit.column),
+        NO_FIGURE if value is None else _value(value, limit.value, limit.column),
         f"{'max' if limit.is_max else 'min'} {trimmed(limit.value, 9)}",
         *[_name(judgement.entry, gate)] * bool(gate.key),
     )

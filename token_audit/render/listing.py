@@ -4,20 +4,14 @@ from itertools import groupby
 from operator import itemgetter
 
 from token_audit.analysis.listing import Listing
+from token_audit.analysis.numbers import compact, money, number
 from token_audit.analysis.table import Row, Table
 from token_audit.model.notes import Note, counted
 from token_audit.model.usage import KINDS
 from token_audit.render.comparison import cost_of
 from token_audit.render.output import Output
 from token_audit.render.page import Grid, Page, Prose, footnotes
-from token_audit.render.words import (
-    LIST_PRICES,
-    compact,
-    money,
-    number,
-    short_id,
-    short_time,
-)
+from token_audit.render.words import LIST_PRICES, short_id, short_time
 
 _COUNTS = ("input", "creation", "read", "output", "cost")
 

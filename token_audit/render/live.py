@@ -1,12 +1,12 @@
 """What `context --watch` shows."""
 
 from token_audit.analysis.context import Context
+from token_audit.analysis.numbers import money, number, percent
 from token_audit.model.notes import Note
 from token_audit.render.comparison import cost_of
 from token_audit.render.context import chart_page
 from token_audit.render.page import Page, Prose, Screen, footnotes
 from token_audit.render.text import text_lines
-from token_audit.render.words import money, number, percent
 
 _WAITING = "Waiting for a request in the log."
 

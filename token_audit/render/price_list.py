@@ -2,12 +2,12 @@
 
 from fractions import Fraction
 
+from token_audit.analysis.numbers import NO_FIGURE, number, trimmed
 from token_audit.analysis.price_list import RATE_COLUMNS
 from token_audit.analysis.table import Cell, Row, Table
 from token_audit.model.notes import Note
 from token_audit.render.output import Output
 from token_audit.render.page import Grid, Page, Prose, footnotes
-from token_audit.render.words import UNKNOWN, number, trimmed
 
 _PRICES = ("input", "cache_creation", "cache_write_1h", "cache_read", "output")
 _LONG = ("input", "cache_write_5m", "cache_write_1h", "cache_read", "output")
@@ -27,7 +27,7 @@ def rates_output(rows: list[Row], notes: list[Note], in_detail: bool) -> Output:
 
 
 def _price(cell: Cell) -> str:
-    return trimmed(cell, 6) if isinstance(cell, Fraction) else UNKNOWN
+    return trimmed(cell, 6) if isinstance(cell, Fraction) else NO_FIGURE
 
 
 def _page(rows: list[Row], notes: list[Note], in_detail: bool) -> Page:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 
+from token_audit.analysis.numbers import compact, money, number, percent
 from token_audit.analysis.report import (
     COLUMNS,
     Entry,
@@ -17,16 +18,7 @@ from token_audit.model.notes import counted
 from token_audit.render.comparison import cost_of, span, verdict, what_moved
 from token_audit.render.output import Output
 from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import (
-    LIST_PRICES,
-    compact,
-    money,
-    number,
-    percent,
-    short_id,
-    short_time,
-    shortened,
-)
+from token_audit.render.words import LIST_PRICES, short_id, short_time, shortened
 
 _KINDS_SHOWN = ("cache_creation", "cache_read", "input", "output")
 _LONGEST_HEADING = 22

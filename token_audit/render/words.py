@@ -1,11 +1,10 @@
-"""Numbers and names as people read them."""
+"""Names from logs, made safe and short enough to show."""
 
 import unicodedata
-from fractions import Fraction
 
-from token_audit.analysis.table import Cell, scaled
+from token_audit.analysis.numbers import NO_FIGURE
+from token_audit.analysis.table import Cell
 
-UNKNOWN = "-"
 LIST_PRICES = "Costs are API list prices, not a subscription bill."
 _UNSAFE = ("Cc", "Cs", "Zl", "Zp")
 _DIRECTION_MARKS = frozenset(map(chr, (*range(0x202A, 0x202F), *range(0x2066, 0x206A))))
@@ -46,59 +45,6 @@ def shortened(text: str, room: int) -> str:
     return f"{head}..{tail}"
 
 
-def fixed(value: int | Fraction, decimals: int, separator: str = ",") -> str:
-    units = scaled(value, decimals)
-    whole, rest = divmod(abs(units), 10**decimals)
-    sign = "-" if units < 0 else ""
-    return f"{sign}{whole:{separator}}" + (f".{rest:0{decimals}}" if decimals else "")
-
-
-def trimmed(value: int | Fraction, decimals: int, separator: str = ",") -> str:
-    return fixed(value, decimals, separator).rstrip("0").rstrip(".")
-
-
-def number(value: Cell) -> str:
-    if value is None or isinstance(value, str):
-        return value or UNKNOWN
-    return fixed(value, 0)
-
-
-def compact(value: Cell) -> str:
-    if value is None or isinstance(value, str) or value < 10_000:
-        return number(value)
-    for size, unit in ((10**9, "B"), (10**6, "M")):
-        if value >= size - size // 20_000:
-            return fixed(Fraction(value, size), 1) + unit
-    return thousands(value)
-
-
-def thousands(value: Cell) -> str:
-    if value is None or isinstance(value, str):
-        return UNKNOWN
-    return fixed(Fraction(value, 1000), 1) + "k"
-
-
-def money_decimals(value: int | Fraction) -> int:
-    """Cents, or two digits that mean something."""
-    decimals = 2
-    while value and decimals < 6 and abs(scaled(value, decimals)) < 10:
-        decimals += 1
-    return decimals
-
-
-def money(value: Cell, decimals: int = 0, signed: bool = False) -> str:
-    if value is None or isinstance(value, str):
-        return UNKNOWN
-    sign = "-" if value < 0 else "+" * signed
-    return f"{sign}${fixed(max(value, -value), decimals or money_decimals(value))}"
-
-
-def percent(value: Cell, signed: bool = False) -> str:
-    if value is None or isinstance(value, str):
-        return UNKNOWN
-    return "+" * (signed and scaled(value, 1) > 0) + fixed(value, 1) + "%"
-
-
 def short_id(id: Cell) -> str:
     """Enough of a UUID for --session. Those of version 7 begin with the time."""
     text = str(id)
@@ -108,4 +54,4 @@ def short_id(id: Cell) -> str:
 
 
 def short_time(iso: Cell) -> str:
-    return str(iso)[:16].replace("T", " ") if iso else UNKNOWN
+    return str(iso)[:16].replace("T", " ") if iso else NO_FIGURE

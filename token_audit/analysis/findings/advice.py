@@ -25,6 +25,11 @@ _REBUILD = {
     "version_changed": (
         "An upgrade changed the prefix. Finish long sessions before upgrading."
     ),
+    "prefix_changed": (
+        "The tools or the system prompt changed. Change them between sessions."
+    ),
+    "effort_changed": "The effort level changed. Choose it at the start of a session.",
+    "speed_changed": "Fast mode was switched. Turn it on at the start of a session.",
     "resumed": "The cache outlives a process, but each new "
     "one sent another prefix or came "
     "too late. Keep one process alive, or keep the prefix the same.",

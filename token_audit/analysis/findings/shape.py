@@ -67,7 +67,7 @@ def compaction(view: View) -> Iterator[Hit]:
             call, line = segment.summary_call, (segment.lines or chain.lines)[-1]
             if call and line.shown:
                 basis = ESTIMATE if call.basis == ESTIMATE else MEASURED
-                sums = (call.tokens, call.cost or 0, line, call.basis == AT_LEAST)
+                sums = (call.usage.tokens, call.cost or 0, line, call.basis == AT_LEAST)
                 yield Hit("compaction", "summary_call", basis, 1, *sums)
 
 

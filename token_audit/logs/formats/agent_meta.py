@@ -6,7 +6,7 @@ from token_audit.logs.fields import Record, name
 from token_audit.logs.sheet import Reader
 
 _META_SUFFIX = ".meta.json"
-_INDEXES = ("sessions-index.json", "journal.jsonl")
+_INDEXES = ("sessions-index.json", "journal.jsonl", "custom-title.json")
 
 
 class AgentMetaReader(Reader):

@@ -8,12 +8,15 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
+    size,
+    stated_cost,
 )
 from token_audit.logs.sheet import Chain, Draft
-from token_audit.model.records import Kind, Setup, State
+from token_audit.model.records import CostBasis, Kind, ModelTotal, Setup, State, Totals
 from token_audit.model.usage import NO_USAGE, Usage
 
 SYNTHETIC_MODEL = "<synthetic>"
+_COST_BASES = {"managed": CostBasis.MANAGED, "unknown": CostBasis.GUESS}
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _REFUSALS_BILLED_FROM = 1_790_208_000_000  # 2026-09-24
 
@@ -35,6 +38,36 @@ def claude_usage(logged: Record) -> Usage:
         long_lived,
         searches,
     )
+
+
+def model_totals(by_model: object, cost_basis: str = "") -> Totals:
+    """The `modelUsage` of a result or a `cost-state` row."""
+    if not isinstance(by_model, dict):
+        return ()
+    totals = (_model_total(key, part(by_model, key), cost_basis) for key in by_model)
+    return tuple(one for one in totals if any(one.usage))
+
+
+def _model_total(key: str, logged: Record, cost_basis: str) -> ModelTotal:
+    short_lived = count(logged, "cacheCreationEphemeral5mInputTokens")
+    long_lived = count(logged, "cacheCreationEphemeral1hInputTokens")
+    usage = Usage(
+        count(logged, "inputTokens"),
+        max(count(logged, "cacheCreationInputTokens"), short_lived + long_lived),
+        count(logged, "cacheReadInputTokens"),
+        count(logged, "outputTokens"),
+        short_lived,
+        long_lived,
+        count(logged, "webSearchRequests"),
+    )
+    # A provider's id shows the region; an alias or a profile shows no model.
+    model = key if "claude-" in key.lower() else logged.get("canonicalModel") or key
+    cost = stated_cost(logged.get("costUSD"))
+    basis = _COST_BASES.get(
+        name(logged.get("costBasis")), cost_basis or CostBasis.COUNTS
+    )
+    window = size(logged, "contextWindow")
+    return ModelTotal(model_name(model), usage, window, cost, basis if cost else "")
 
 
 def with_terms(setup: Setup, logged: Record) -> Setup:
@@ -75,7 +108,7 @@ def read_message(
     draft.request_id = draft.request_id or request_id
     if draft.offer(usage, state):
         draft.setup = with_terms(setup, logged)
-        if len(logged.get("iterations") or ()) > 1:
+        if len(parts(logged, "iterations")) > 1:
             draft.prompt_size = _last_prompt_size(logged)
         for number, (model, extra) in enumerate(passes):
             _add_pass(draft, number, model, extra)
@@ -147,12 +180,12 @@ def _add_pass(parent: Draft, number: int, model: str, usage: Usage) -> None:
     chain, setup = parent.chain, parent.setup
     if model and model != setup.model:
         setup = setup._replace(model=model, tier="batch" * (setup.tier == "batch"))
+    short_ids = chain.sheet.short_ids
     id = f"{parent.id}#pass{number}"
-    if id not in chain.drafts:
-        chain.drafts[id] = draft = Draft(id, chain, setup, parent.moment)
-        draft.kind, draft.turn, draft.started = Kind.PASS, parent.turn, parent.started
-        chain.sheet.drafts.append(draft)
-    chain.drafts[id].offer(usage)
+    short_ids[id] = short_ids.get(parent.id, parent.id)
+    draft = chain.side_request(id, setup, None, Kind.PASS)
+    draft.moment, draft.turn, draft.started = parent.moment, parent.turn, parent.started
+    draft.offer(usage)
 
 
 class EventStream:

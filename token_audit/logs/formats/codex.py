@@ -13,11 +13,12 @@ from token_audit.logs.fields import (
     model_name,
     name,
     part,
+    refuse_if_counted,
     size,
 )
 from token_audit.logs.formats.openai import openai_tier, openai_usage
 from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Call, Draft, Reader, Sheet
-from token_audit.model.records import Happening, Setup
+from token_audit.model.records import Happening, Kind, Setup
 from token_audit.model.usage import NO_USAGE, Usage
 
 SOURCE = "codex"
@@ -41,7 +42,8 @@ class CodexReader(Reader):
         self._turn_is_new = False
 
     def accepts(self, record: Record) -> bool:
-        return "payload" in record and record.get("type") in _TYPES
+        is_new_type = bool(self._thread) and "type" in record
+        return "payload" in record and (record.get("type") in _TYPES or is_new_type)
 
     def read(self, record: Record) -> None:
         kind, payload = record["type"], part(record, "payload")
@@ -60,9 +62,16 @@ class CodexReader(Reader):
         elif kind == "token_usage_record":
             self._usage_record(payload, time)
         elif kind == "compacted":
-            chain = self._chain
-            id = digest("compacted", chain.last or chain.session)
-            chain.record(chain.event(id, Happening.COMPACTION, time))
+            self._compacted(payload, time)
+        elif kind not in _TYPES:
+            refuse_if_counted(payload)
+
+    def _compacted(self, payload: Record, time: int | None) -> None:
+        chain = self._chain
+        id = digest("compacted", chain.last or chain.session)
+        if summary := chain.drafts.get(name(payload.get("compaction_response_id"))):
+            summary.kind = Kind.SUMMARY
+        chain.record(chain.event(id, Happening.COMPACTION, time))
 
     def _meta(self, meta: Record) -> None:
         id = name(meta.get("id"))
@@ -81,7 +90,11 @@ class CodexReader(Reader):
         self._unpaired.clear()
         session = name(first(meta, "session_id") or spawn.get("parent_thread_id"))
         is_subagent = "subagent" in source and session not in ("", id)
-        role = first(spawn, "agent_role", "agent_type") or source.get("subagent")
+        role = (
+            first(spawn, "agent_role", "agent_type")
+            or part(source, "subagent").get("other")
+            or source.get("subagent")
+        )
         self._chain = self.sheet.chain(
             SOURCE, session if is_subagent else id, id if is_subagent else ""
         )
@@ -151,8 +164,10 @@ class CodexReader(Reader):
         self._state_window(info)
         if not any(usage):
             return
+        if not self._chain.agent and any(running):
+            self.sheet.itemise(self._chain, self._setup, running, time)
         # A fork's replay has new times, but the turn's id and the totals of its parent.
-        counts = (running[:4], usage[:4])
+        counts = (running.kinds, usage.kinds)
         by_root = digest(self._root or self._chain.session, counts)
         is_unique = len(self._turn_id) >= UNIQUE_ID_LENGTH
         mark = digest(self._turn_id, counts) if is_unique else by_root
@@ -179,7 +194,7 @@ class CodexReader(Reader):
     def _pair(self, row: str, usage: Usage) -> Draft | None:
         """The request, if the other kind of row has lately logged it."""
         for waiting in reversed(self._unpaired):
-            if waiting[0] != row and waiting[1].usage[:4] == usage[:4]:
+            if waiting[0] != row and waiting[1].usage.kinds == usage.kinds:
                 self._unpaired.remove(waiting)
                 return waiting[1]
         return None

@@ -4,6 +4,7 @@ from token_audit.logs.fields import Record, digest, instant, name, part
 from token_audit.logs.formats.codex import SOURCE
 from token_audit.logs.formats.openai import openai_usage
 from token_audit.logs.sheet import Reader, Sheet
+from token_audit.model.doubts import UNLOGGED_AGENTS
 from token_audit.model.records import ModelTotal, Result, Setup
 from token_audit.model.usage import NO_USAGE
 
@@ -13,6 +14,7 @@ class CodexExecReader(Reader):
         super().__init__(sheet)
         self._chain = sheet.chain("codex exec", "")
         self._last_results: dict[str, str] = {}
+        self._has_spawned = False
 
     def accepts(self, record: Record) -> bool:
         return name(record.get("type")).startswith(("thread.", "turn.", "item."))
@@ -25,6 +27,10 @@ class CodexExecReader(Reader):
         last = self._last_results.get(chain.session, "")
         if kind == "turn.started":
             chain.open_run("", time)
+        elif part(record, "item").get("tool") == "spawn_agent":
+            self._has_spawned = True
+        elif kind == "turn.failed":
+            chain.end_turn(self.sheet.new_id(time, chain.session, last), True, time)
         elif kind == "turn.completed":
             running = openai_usage(part(record, "usage"))
             chain.close_run()  # its total also holds any turn that failed before it
@@ -35,7 +41,10 @@ class CodexExecReader(Reader):
                 Setup(SOURCE, headless=True),
                 (ModelTotal("", running),),
                 after=last,
+                failed=False,
+                doubts=(UNLOGGED_AGENTS,) * self._has_spawned,
             )
+            self._has_spawned = False
             if any(running) and result.id != last:
                 self._last_results[chain.session] = result.id
                 self.sheet.results.append((result, chain.clock.at(time)))

@@ -8,6 +8,7 @@ from token_audit.logs.fields import (
     first,
     name,
     part,
+    stated_cost,
 )
 from token_audit.logs.formats.claude_message import claude_usage, with_terms
 from token_audit.logs.formats.labels import TIME_KEYS, labels_of
@@ -71,6 +72,7 @@ class CustomReader(Reader):
         draft = chain.request(id, setup, time)
         draft.offer(usage)
         draft.request_id = request_id
+        draft.stated_cost = stated_cost(first(record, "total_cost_usd", "cost_usd"))
         if time is None and first(record, *TIME_KEYS):
             draft.moment = Moment(None)  # unreadable, so a neighbour's will not do
         if turn := name(record.get("turn")):

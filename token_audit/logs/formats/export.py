@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
-from typing import Any
+from types import UnionType
+from typing import Any, get_origin
 
 from token_audit.logs.fields import (
     MAX_COUNT,
@@ -12,29 +13,28 @@ from token_audit.logs.fields import (
     Record,
     count,
     instant,
-    part,
+    parts,
 )
 from token_audit.logs.sheet import Reader
+from token_audit.model.doubts import DOUBT_KINDS, Doubt
 from token_audit.model.notes import AuditError
 from token_audit.model.records import (
     Event,
     Kind,
-    ModelTotal,
     Records,
     Request,
     Result,
     Setup,
     State,
-    ToolCall,
 )
 from token_audit.model.usage import Usage
 
 FORMAT = "token-audit-export"
-VERSION = 1
+VERSION = 2
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_TIMES = ("time", "started")
+_TIMES = ("time", "started", "since")
 _SHARED = ("session", "agent", "turn", "setup")  # by the requests of one line
-_LARGEST_SUM = 1000 * MAX_COUNT  # a stored count may add up several logged ones
+_LARGEST_SUM = 10**6 * MAX_COUNT  # a stored count may add up several logged ones
 _REQUESTS_PER_LINE = 200
 
 
@@ -52,59 +52,75 @@ class ExportReader(Reader):
         stored = self.sheet.stored
         if "requests" in record:
             shared = {key: record[key] for key in _SHARED if key in record}
+            if not isinstance(own := record["requests"], list) or own != parts(
+                record, "requests"
+            ):
+                raise BadRecordError("requests has a wrong value")
+            requests = [_request(shared | one) for one in own]
             stored.requests.extend(
-                [_request(shared | one) for one in record["requests"]]
+                map(_from_version_1, requests) if version < 2 else requests
             )
         elif "result" in record:
-            stored.results.append(Result(**_fields(Result, record["result"])))
+            stored.results.append(_value(Result, record["result"], "result"))
         elif "event" in record:
-            stored.events.append(Event(**_fields(Event, record["event"])))
+            stored.events.append(_value(Event, record["event"], "event"))
+        elif (doubt := _value(Doubt, record.get("doubt"), "doubt")).kind in DOUBT_KINDS:
+            stored.doubts.append(doubt)
         else:
-            raise BadRecordError("no requests, result or event")
+            raise BadRecordError("unknown kind of doubt")
 
 
 def _request(stored: Record) -> Request:
-    request = Request(**_fields(Request, stored))
+    request: Request = _value(Request, stored, "requests")
     if request.kind not in Kind.ALL or request.state not in State.WORST_FIRST:
         raise BadRecordError("unknown kind or state")
     return request
 
 
-def _fields(shape: Any, stored: Record) -> Record:
-    """The stored fields of a named tuple, each checked against its type."""
-    if stored.keys() - shape._fields:
-        raise BadRecordError("unknown field")
-    return {key: _value(shape.__annotations__[key], stored, key) for key in stored}
+def _from_version_1(request: Request) -> Request:
+    """Version 1 kept a short id, or a remainder's result, in the id before a `#`."""
+    if "#" not in request.id:
+        return request
+    if request.kind in Kind.SUMS:
+        return request._replace(result=request.id.rpartition("#")[0])
+    return request._replace(short_id=request.id.partition("#")[0])
 
 
-def _value(wanted: object, stored: Record, key: str) -> object:
-    value = stored[key]
-    if wanted is int:
-        if type(value) is int and 0 <= value <= _LARGEST_SUM:
-            return value
-        return count(stored, key)
-    if wanted is Usage:
-        usage = Usage(**_fields(Usage, value))
-        if usage.write_5m + usage.write_1h <= usage.cache_creation:
-            return usage
-    elif wanted is Setup:
-        return Setup(**_fields(Setup, part(stored, key)))
-    elif key == "totals":
-        return tuple(ModelTotal(**_fields(ModelTotal, one)) for one in value)
-    elif key == "tools":
-        return tuple(map(_tool_call, value))
-    elif key in _TIMES and (time := instant(value)):
-        return time
+def _value(wanted: Any, value: Any, key: str) -> Any:
+    """A stored value as the type that its field is declared with."""
+    if wanted is int and key in _TIMES:
+        if time := instant(value):
+            return time
+    elif wanted is int:
+        is_sum = type(value) is int and 0 <= value <= _LARGEST_SUM
+        return value if is_sum else count({key: value}, key)
     elif type(value) is wanted:
-        return value
+        if key != "doubts" or value in DOUBT_KINDS:
+            return value
+    elif isinstance(wanted, UnionType):  # with None, which is stored by leaving it out
+        return _value(wanted.__args__[0], value, key)
+    elif hasattr(wanted, "_fields"):
+        return _record(wanted, value, key)
+    elif get_origin(wanted) is tuple and type(value) is list:
+        return tuple(_value(wanted.__args__[0], one, key) for one in value)
     raise BadRecordError(f"{key} has a wrong value")
 
 
-def _tool_call(stored: list[Any]) -> ToolCall:
-    match stored:
-        case [str(tool), str(effect), characters]:
-            return tool, effect, count({"tool size": characters}, "tool size")
-    raise BadRecordError("tools has a wrong value")
+def _record(shape: Any, stored: object, key: str) -> Any:
+    """A named tuple, from an object or from a list of all of its fields."""
+    if isinstance(stored, list) and len(stored) == len(shape._fields):
+        stored = dict(zip(shape._fields, stored, strict=True))
+    if not isinstance(stored, dict):
+        raise BadRecordError(f"{key} has a wrong value")
+    if stored.keys() - shape._fields:
+        raise BadRecordError("unknown field")
+    if len(stored.keys() | shape._field_defaults) < len(shape._fields):
+        raise BadRecordError(f"{key} lacks a field")
+    types = shape.__annotations__
+    record = shape(**{own: _value(types[own], stored[own], own) for own in stored})
+    if isinstance(record, Usage) and record.unsplit < 0:
+        raise BadRecordError(f"{key} has a wrong value")
+    return record
 
 
 def export_lines(records: Records) -> Iterator[str]:
@@ -119,6 +135,9 @@ def export_lines(records: Records) -> Iterator[str]:
         yield _line({"result": _stored(result)})
     for event in records.events:
         yield _line({"event": _stored(event)})
+    for doubt in records.doubts:
+        if DOUBT_KINDS[doubt.kind].bound:  # a path, or a key's name, is not kept
+            yield _line({"doubt": _stored(doubt._replace(file="", line=0, detail=""))})
 
 
 def _line(body: Record) -> str:
@@ -135,7 +154,7 @@ def _stored(record: Any) -> Record:
         if key in _TIMES:
             moment = _EPOCH + timedelta(milliseconds=value)
             value = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        elif key == "totals":
+        elif key in ("totals", "added"):
             value = [_stored(one) for one in value]
         elif isinstance(value, (Usage, Setup)):
             value = _stored(value)

@@ -1,5 +1,7 @@
 """Gemini CLI: its saved chats, and the output of a headless run."""
 
+from math import inf
+
 from token_audit.logs.fields import (
     Record,
     count,
@@ -10,11 +12,14 @@ from token_audit.logs.fields import (
     parts,
 )
 from token_audit.logs.formats.gemini import gemini_usage
-from token_audit.logs.sheet import Reader, Sheet
-from token_audit.model.records import ModelTotal, Result, Setup
+from token_audit.logs.sheet import Reader, Sheet, totals_key
+from token_audit.model.doubts import SIDE_CALLS
+from token_audit.model.records import Happening, ModelTotal, Result, Setup
 from token_audit.model.usage import Usage, total
 
 _SOURCE = "gemini-cli"
+_KEPT_WITHIN = 20  # milliseconds in which a compression logs the kept messages again
+_SNAPSHOT = "<state_snapshot>"
 _MESSAGE_TYPES = ("user", "gemini", "info", "error", "warning")
 
 
@@ -23,6 +28,7 @@ class GeminiChatReader(Reader):
         super().__init__(sheet)
         self._chain = sheet.chain(_SOURCE, "")
         self._seen: set[tuple[str, str]] = set()
+        self._compressed_at: int | None = None
         # A chat names neither its project nor its parent, but its folders do:
         # <project>/chats/[<parent session>/]<file>
         folders = sheet.origin.replace("\\", "/").split("/")[:-1]
@@ -53,9 +59,16 @@ class GeminiChatReader(Reader):
         time = instant(message.get("timestamp"))
         if message.get("type") == "user" and (chain.session, given) not in self._seen:
             self._seen.add((chain.session, given))
-            if any("functionResponse" in block for block in parts(message, "content")):
+            blocks = parts(message, "content")
+            if blocks and name(blocks[0].get("text")).lstrip().startswith(_SNAPSHOT):
+                self._compressed_at = time
+                chain.record(chain.event(given, Happening.COMPACTION, time))
+            elif any("functionResponse" in block for block in blocks):
                 chain.asked = time
-            else:
+            elif (
+                not self._compressed_at
+                or (time or inf) > self._compressed_at + _KEPT_WITHIN
+            ):
                 chain.prompt(time)
         elif message.get("type") == "gemini" and (tokens := part(message, "tokens")):
             keys = ("input", "cached", "tool", "output", "thoughts")
@@ -64,6 +77,7 @@ class GeminiChatReader(Reader):
             setup = self._setup._replace(model=model_name(message.get("model")))
             draft = chain.request(id, setup, time)
             draft.offer(usage)
+            draft.doubt(SIDE_CALLS)  # a chat never holds the router's calls
             for logged in parts(message, "toolCalls"):
                 call_id = name(logged.get("id"))
                 if call := chain.call(call_id, logged.get("name"), logged.get("args")):
@@ -83,6 +97,8 @@ class GeminiRunReader(Reader):
         kind, stats = record.get("type"), part(record, "stats")
         if kind == "init":
             return "session_id" in record
+        if self._session and kind in ("message", "tool_use", "tool_result", "error"):
+            return "id" not in record and "usage" not in record
         return "models" in stats or (kind == "result" and "input_tokens" in stats)
 
     def read(self, record: Record) -> None:
@@ -93,18 +109,24 @@ class GeminiRunReader(Reader):
             self._model = model_name(record.get("model"))
             chain.open_run("", time)
             return
+        if not (stats := part(record, "stats")):
+            return
         chain.close_run()
-        stats = part(record, "stats")
+        failed = record.get("status") == "error" or bool(record.get("error"))
         by_model = part(stats, "models") or {self._model: stats}
         totals = tuple(
             ModelTotal(model_name(model), _run_usage(part(by_model, model)))
             for model in by_model
         )
         if any(usage := total(entry.usage for entry in totals)):
-            id = self.sheet.new_id(time, chain.session, totals)
+            id = self.sheet.new_id(time, chain.session, totals_key(totals))
             setup = Setup(_SOURCE, headless=True)
-            result = Result(id, chain.session, usage, setup, totals, running=False)
+            result = Result(
+                id, chain.session, usage, setup, totals, running=False, failed=failed
+            )
             self.sheet.results.append((result, chain.clock.at(time)))
+        elif failed:
+            chain.end_turn(self.sheet.new_id(time, chain.session), True, time)
 
 
 def _run_usage(stats: Record) -> Usage:

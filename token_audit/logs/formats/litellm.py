@@ -1,10 +1,10 @@
 """LiteLLM's standard logging payload."""
 
-from token_audit.logs.fields import Record, instant, model_name, name, part
+from token_audit.logs.fields import Record, instant, model_name, name, part, stated_cost
 from token_audit.logs.formats.claude_message import claude_usage, with_terms
 from token_audit.logs.formats.openai import is_openai_usage, openai_tier, openai_usage
 from token_audit.logs.sheet import Reader
-from token_audit.model.records import Setup
+from token_audit.model.records import CostBasis, Setup
 from token_audit.model.usage import Usage
 
 
@@ -25,7 +25,7 @@ class LiteLlmReader(Reader):
         )
         usage = _usage(logged, record)
         model = model_name(record.get("model"))
-        setup = with_terms(Setup("litellm", model), logged)
+        setup = with_terms(Setup("litellm", model, cost_basis=CostBasis.COUNTS), logged)
         if "claude" not in model:  # Claude's priority tier is not its fast mode
             stated = part(record, "cost_breakdown").get("service_tier")
             tier = stated or part(record, "response").get("service_tier")
@@ -36,7 +36,9 @@ class LiteLlmReader(Reader):
         )
         time = started or instant(record.get("endTime"))
         id = self.sheet.identify(given, session, usage, time)
-        self.sheet.loose_chain(session).request(id, setup, time).offer(usage)
+        draft = self.sheet.loose_chain(session).request(id, setup, time)
+        draft.offer(usage)
+        draft.stated_cost = stated_cost(record.get("response_cost"))
 
 
 def _usage(logged: Record, record: Record) -> Usage:

@@ -1,6 +1,14 @@
 """OpenAI's Chat Completions and Responses, whole, streamed or from a batch."""
 
-from token_audit.logs.fields import Record, count, digest, name, part, parts
+from token_audit.logs.fields import (
+    Record,
+    count,
+    digest,
+    name,
+    part,
+    parts,
+    stated_cost,
+)
 from token_audit.logs.formats.labels import labels_of
 from token_audit.logs.sheet import Reader
 from token_audit.model.records import Happening
@@ -82,7 +90,9 @@ class OpenAiReader(Reader):
             file_searches=len(_items(body, "file_search_call")),
         )
         id = self.sheet.identify(given, (session, time), usage, time)
-        chain.request(id, setup._replace(tier=tier), time).offer(usage)
+        draft = chain.request(id, setup._replace(tier=tier), time)
+        draft.offer(usage)
+        draft.stated_cost = stated_cost(logged.get("cost"))
 
 
 def _body(record: Record) -> Record:

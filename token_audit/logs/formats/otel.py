@@ -11,12 +11,15 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
+    size,
+    stated_cost,
 )
 from token_audit.logs.sheet import Reader
-from token_audit.model.records import CLAUDE_CODE, Kind, Setup
+from token_audit.model.doubts import SEARCH_FEES
+from token_audit.model.records import CLAUDE_CODE, CostBasis, Happening, Kind, Setup
 from token_audit.model.usage import Usage
 
-_VALUE_KEYS = ("stringValue", "intValue", "doubleValue")
+_VALUE_KEYS = ("stringValue", "intValue", "doubleValue", "boolValue")
 
 
 class OtelReader(Reader):
@@ -40,16 +43,25 @@ class OtelReader(Reader):
 
     def _event(self, event: Record, stated: Record) -> None:
         titles = (stated.get("event.name"), part(event, "body").get("stringValue"))
-        if "api_request" not in (name(t).removeprefix("claude_code.") for t in titles):
-            return
-        usage = _usage(stated)
-        session, request_id = (
-            name(stated.get("session.id")),
-            name(stated.get("request_id")),
-        )
+        names = [name(title).removeprefix("claude_code.") for title in titles]
+        session = name(stated.get("session.id"))
         time = instant(stated.get("event.timestamp")) or instant(
             event.get("timeUnixNano")
         )
+        if "api_request" in names:
+            self._request(stated, session, time)
+        elif "compaction" in names and stated.get("success") not in ("false", False):
+            chain = self.sheet.chain("otel", session, name(stated.get("agent_id")))
+            compaction = chain.event("", Happening.COMPACTION, time)._replace(
+                after="",  # its request may be known by another id; the time places it
+                trigger=name(stated.get("trigger")),
+                tokens_after=size(stated, "post_tokens"),
+                is_echo=True,
+            )
+            chain.record(compaction)
+
+    def _request(self, stated: Record, session: str, time: int | None) -> None:
+        usage, request_id = _usage(stated), name(stated.get("request_id"))
         id = request_id or digest(session, stated.get("event.sequence"), time, usage)
         kind, agent = _place(name(stated.get("query_source")))
         chain = self.sheet.chain("otel", session, name(stated.get("agent_id")) or agent)
@@ -60,12 +72,17 @@ class OtelReader(Reader):
             version=name(first(stated, "app.version", "service.version")),
             effort=name(stated.get("effort")),
             agent_type=agent,
+            window=size(stated, "context_window_size"),
             headless=True,
+            cost_basis=CostBasis.COUNTS,
         )
         draft = chain.request(id, setup, time)
         draft.offer(usage)
         draft.request_id, draft.turn = request_id, name(stated.get("prompt.id"))
         draft.kind = Kind.REQUEST if stated.get("agent_id") and agent else kind
+        draft.stated_cost = stated_cost(stated.get("cost_usd"))
+        if stated.get("query_source") == "web_search_tool":
+            draft.doubt(SEARCH_FEES)
         if time:
             draft.started = time - _duration(stated)
 
@@ -83,7 +100,7 @@ def _place(query_source: str) -> tuple[str, str]:
 def _duration(stated: Record) -> int:
     try:
         return min(max(int(float(stated.get("duration_ms") or 0)), 0), 86_400_000)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, TypeError):
         return 0
 
 

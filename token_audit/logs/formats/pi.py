@@ -1,4 +1,4 @@
-"""Sessions of the pi coding agent."""
+"""The pi coding agent: its sessions, and what `--mode json` prints."""
 
 from token_audit.logs.fields import (
     Record,
@@ -12,73 +12,127 @@ from token_audit.logs.fields import (
     part,
     parts,
     size,
+    stated_cost,
 )
-from token_audit.logs.sheet import Draft, Reader, Sheet
-from token_audit.model.records import Happening, Kind, Setup
+from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Draft, Reader, Sheet
+from token_audit.model.records import CostBasis, Happening, Kind, Setup
 from token_audit.model.usage import Usage
 
 _SOURCE = "pi"
+_EVENT_PREFIXES = ("agent_", "turn_", "message_", "tool_execution_", "compaction_")
 
 
 class PiReader(Reader):
     def __init__(self, sheet: Sheet) -> None:
         super().__init__(sheet)
         self._chain = sheet.chain(_SOURCE, "")
-        self._setup = Setup(_SOURCE)
+        self._setup = Setup(_SOURCE, cost_basis=CostBasis.COUNTS)
+        self._has_header = self._has_failed = False
+        self._time: int | None = None  # of the last message; other events have none
 
     def accepts(self, record: Record) -> bool:
-        if record.get("type") == "session":
+        kind, message = name(record.get("type")), part(record, "message")
+        if kind == "session":
             return "id" in record and "cwd" in record
-        return "parentId" in record and "type" in record and "id" in record
+        if "data" in record:
+            return False  # another agent's event, with ids like ours
+        if kind and "parentId" in record and "id" in record:
+            return True
+        if "cacheRead" in part(message, "usage") or "assistantMessageEvent" in record:
+            return True
+        is_event = kind.startswith(_EVENT_PREFIXES) and "delta" not in record
+        is_entry = bool(message) or kind in ("compaction", "model_change")
+        return self._has_header and "usage" not in message and (is_event or is_entry)
 
     def read(self, record: Record) -> None:
-        kind, time = record["type"], instant(record.get("timestamp"))
-        if kind == "session":
-            self._chain = self.sheet.chain(_SOURCE, name(record["id"]))
-            self._setup = Setup(_SOURCE, project=last_folder(record["cwd"]))
-            return
+        kind, time = name(record.get("type")), instant(record.get("timestamp"))
         # Ids are short, and a fork copies rows with their times.
-        id = f"{name(record['id'])}#{digest(time)}"
-        if kind == "message":
+        entry = name(record.get("id"))
+        id = self.sheet.made_unique(entry, digest(time)) if entry else ""
+        if kind == "session":
+            self._header(record)
+        elif kind in ("message", "message_end"):
             self._message(id, part(record, "message"), time)
-            return
-        side_kind = Kind.SUMMARY if kind == "compaction" else Kind.LOOSE
-        self._side_call(id, record, time, side_kind)
-        if kind == "compaction":
-            event = self._chain.event(id, Happening.COMPACTION, time)
-            self._chain.record(
-                event._replace(tokens_before=size(record, "tokensBefore"))
+        elif kind == "compaction":
+            self._compaction(id, record, time)
+        elif kind == "compaction_end" and part(record, "result"):
+            self._compaction("", record["result"], self._time)
+        elif kind.startswith(_EVENT_PREFIXES):  # their counts repeat a message's
+            self._run_event(kind)
+        else:
+            self._request(id, record, time, Kind.LOOSE)
+
+    def _header(self, header: Record) -> None:
+        self._has_header = True
+        self._chain = self.sheet.chain(_SOURCE, name(header["id"]))
+        parent = last_folder(header.get("parentSession"))
+        self._setup = Setup(
+            _SOURCE,
+            project=last_folder(header["cwd"]),
+            cost_basis=CostBasis.COUNTS,
+            caller_log=parent and digest(parent),
+        )
+
+    def _run_event(self, kind: str) -> None:
+        chain = self._chain
+        if kind == "agent_start":
+            self._setup = self._setup._replace(headless=True)
+            chain.open_run("", None)
+        elif kind == "agent_end":
+            chain.close_run()
+            chain.end_turn(
+                digest(chain.session, self._time), self._has_failed, self._time
             )
+
+    def _compaction(self, id: str, stated: Record, time: int | None) -> None:
+        self._request(id, stated, time, Kind.SUMMARY)
+        event = self._chain.event(id, Happening.COMPACTION, time)
+        before = size(stated, "tokensBefore")
+        self._chain.record(event._replace(tokens_before=before, is_echo=not id))
 
     def _message(self, id: str, message: Record, time: int | None) -> None:
         chain, role = self._chain, message.get("role")
+        self._time = time = time or instant(message.get("timestamp")) or self._time
         if role == "user":
             chain.prompt(time)
         elif role == "toolResult":
-            self._side_call(id, message, time, Kind.LOOSE)
+            if rollup := self._request(id, message, time, Kind.ROLLUP):
+                own_log = digest(last_folder(self.sheet.origin))
+                rollup.setup = rollup.setup._replace(caller_log=own_log, cost_basis="")
+                caller = chain.drafts.get(chain.last)
+                rollup.started = caller.moment.time if caller else None
             chain.asked = time
             if call := self.sheet.calls.get(name(message.get("toolCallId"))):
                 call.answer(message.get("content"), message.get("isError") is True)
         elif role == "assistant":
             model = model_name(first(message, "responseModel", "model"))
             self._setup = self._setup._replace(model=model)
-            if draft := self._request(id, message, time):
+            self._has_failed = message.get("stopReason") in ("error", "aborted")
+            if draft := self._request(id, message, time, Kind.REQUEST):
                 self._tool_calls(draft, message)
 
-    def _side_call(self, id: str, holder: Record, time: int | None, kind: str) -> None:
-        last = self._chain.last
-        if draft := self._request(id, holder, time):
-            draft.kind, self._chain.last = kind, last
-
-    def _request(self, id: str, holder: Record, time: int | None) -> Draft | None:
-        usage = _usage(part(holder, "usage"))
-        if not any(usage):
+    def _request(
+        self, id: str, holder: Record, time: int | None, kind: str
+    ) -> Draft | None:
+        logged = part(holder, "usage")
+        if not any(usage := _usage(logged)):
             return None
-        if response_id := name(holder.get("responseId")):
+        # Printed events lack an entry's id, so they meet it by what both of them hold.
+        shared = digest(
+            _SOURCE, first(holder, "timestamp") if "role" in holder else "", usage
+        )
+        response_id = name(holder.get("responseId"))
+        if len(response_id) >= UNIQUE_ID_LENGTH or (response_id and id):
             id = self.sheet.identify(response_id, id, usage, time)
         model = model_name(first(holder, "responseModel", "model")) or self._setup.model
-        draft = self._chain.request(id, self._setup._replace(model=model), time)
+        chain, setup = self._chain, self._setup._replace(model=model)
+        if kind == Kind.REQUEST:
+            draft = chain.request(id or shared, setup, time)
+        else:
+            draft = chain.side_request(id or shared, setup, time, kind)
         draft.offer(usage)
+        draft.request_id = shared
+        draft.stated_cost = stated_cost(part(logged, "cost").get("total"))
         return draft
 
     def _tool_calls(self, draft: Draft, message: Record) -> None:

@@ -2,7 +2,6 @@
 
 from token_audit.logs.fields import (
     Record,
-    count,
     digest,
     first,
     instant,
@@ -11,25 +10,36 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
+    refuse_if_counted,
     size,
+    stated_cost,
 )
 from token_audit.logs.formats.claude_message import (
     SYNTHETIC_MODEL,
     EventStream,
     claude_usage,
+    model_totals,
     read_message,
     with_terms,
 )
 from token_audit.logs.formats.transcript import is_limit_notice
-from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Chain, Draft, Reader, Sheet
+from token_audit.logs.sheet import (
+    UNIQUE_ID_LENGTH,
+    Chain,
+    Draft,
+    Reader,
+    Sheet,
+    totals_key,
+)
 from token_audit.logs.tools import SUBAGENT_TOOLS
+from token_audit.model.doubts import GUESSED_OUTPUT
 from token_audit.model.records import (
     CLAUDE_CODE,
     Happening,
-    ModelTotal,
     Result,
     Setup,
     State,
+    Totals,
 )
 from token_audit.model.usage import Usage, total
 
@@ -44,7 +54,8 @@ _BODIES = {
     "system": ("subtype",),
 }
 _DELEGATING = (*SUBAGENT_TOOLS, "Skill", "Workflow")
-_RESULT_KEYS = ("total_cost_usd", "total_cost", "cost_usd", "modelUsage", "num_turns")
+_COST_KEYS = ("total_cost_usd", "total_cost", "cost_usd")
+_RESULT_KEYS = (*_COST_KEYS, "modelUsage", "num_turns")
 
 
 def _type_of(record: Record) -> str:
@@ -69,6 +80,40 @@ def _type_of(record: Record) -> str:
     return "assistant" if "model" in record else "user"
 
 
+class OpenTurns:
+    """The main loop's requests in each turn that no result has ended yet."""
+
+    def __init__(self) -> None:
+        self._drafts: dict[str, dict[str, Draft]] = {}
+        self._by_sum: dict[tuple[int, ...], dict[str, None]] = {}
+        self._unsummed: dict[str, None] = {}
+
+    def __contains__(self, turn: str) -> bool:
+        return turn in self._drafts
+
+    def add(self, draft: Draft) -> None:
+        self._drafts.setdefault(draft.turn, {})[draft.id] = draft
+        self._unsummed[draft.turn] = None
+
+    def usage_of(self, turn: str) -> Usage:
+        return total(draft.usage for draft in self._drafts.get(turn, {}).values())
+
+    def with_usage(self, usage: Usage) -> str:
+        """The earliest turn whose requests add up to a result's `usage`, if any."""
+        for turn in self._unsummed:
+            self._by_sum.setdefault(self.usage_of(turn).input_side, {})[turn] = None
+        self._unsummed.clear()
+        turns = self._by_sum.get(usage.input_side, {})
+        while turns:
+            del turns[turn := next(iter(turns))]
+            if turn in self and self.usage_of(turn).input_side == usage.input_side:
+                return turn
+        return ""
+
+    def end(self, turn: str) -> list[Draft]:
+        return list(self._drafts.pop(turn, {}).values())
+
+
 class Run:
     """What one file has shown of one session so far."""
 
@@ -77,10 +122,11 @@ class Run:
         main.prompt()
         self.setup = Setup(CLAUDE_CODE, headless=True)
         self.events = EventStream()
-        self.open_turns: dict[str, dict[str, Draft]] = {}  # not yet ended by a result
+        self.open_turns = OpenTurns()
         self.open_subagents: list[Draft] = []
         self.streamed: set[str] = set()  # requests whose final count an event gave
-        self.last_result = ""
+        self.first_line = main.sheet.line
+        self.last_result: Result | None = None
         self.all_logged = True
         self.limited_after: str | None = None
 
@@ -93,10 +139,14 @@ class StreamReader(Reader):
         self._turns_ended: dict[str, list[str]] = {}
 
     def accepts(self, record: Record) -> bool:
-        return bool(_type_of(record))
+        is_new_type = "type" in record and name(record.get("session_id")) in self._runs
+        return bool(_type_of(record)) or is_new_type
 
     def read(self, record: Record) -> None:
         kind = _type_of(record)
+        if not kind:
+            refuse_if_counted(record)
+            return
         if kind == "system":
             record = {**part(record, "data"), **record}
         self._session = name(record.get("session_id")) or self._session
@@ -104,7 +154,7 @@ class StreamReader(Reader):
         if run is None:
             main = self.sheet.chain("stream", self._session)
             run = self._runs[self._session] = Run(main)
-        time = instant(record.get("timestamp"))
+        time = instant(first(record, "timestamp", "written_at"))
         if kind == "system":
             self._system(run, record, time)
         run.main.clock.at(time)
@@ -175,33 +225,58 @@ class StreamReader(Reader):
 
     def _result(self, run: Run, record: Record, time: int | None) -> None:
         main, logged = run.main, part(record, "usage")
-        usage, totals = claude_usage(logged), _model_totals(record)
-        uuid = name(record.get("uuid"))
+        uuid, failed = name(record.get("uuid")), _has_failed(record)
+        usage = claude_usage(logged)
+        totals = model_totals(first(record, "modelUsage", "model_usage"))
         main.close_run()
         if any(usage) or totals:
-            turn = _end_turn(run, usage, totals)
-            content = (main.session, usage, totals, size(record, "duration_ms"))
-            setup = with_terms(run.setup, logged)
-            result = Result(
-                self._result_id(uuid, content, turn, time),
-                main.session,
-                usage,
-                setup._replace(model=setup.model or model_name(record.get("model"))),
-                totals,
-                turn=turn,
-                after=run.last_result,
-                calls=size(record, "num_turns"),
-                all_logged=run.all_logged,
-            )
-            run.last_result = result.id
-            self.sheet.results.append((result, main.clock.at(time)))
-        elif not logged and first(record, "total_cost_usd", "total_cost", "cost_usd"):
+            self._add_result(run, record, usage, totals, time)
+        elif not logged and first(record, *_COST_KEYS):
             id = uuid or self.sheet.new_id(time, main.session)
             main.record(main.event(id, Happening.UNCOUNTED, time))
-        elif name(record.get("subtype")).startswith("error"):
-            main.open_run(uuid and f"{uuid} crashed", time)  # its zeros say nothing
+        elif failed:
+            main.end_turn(uuid or self.sheet.new_id(time, main.session), True, time)
+            if name(record.get("subtype")).startswith("error"):
+                main.open_run(uuid and f"{uuid} crashed", time)  # its zeros say nothing
         main.prompt()
         main.clock.new_turn()
+
+    def _add_result(
+        self, run: Run, record: Record, usage: Usage, totals: Totals, time: int | None
+    ) -> None:
+        main, logged, last = run.main, part(record, "usage"), run.last_result
+        turn = _end_turn(run, usage, totals)
+        content = (main.session, usage, totals_key(totals), size(record, "duration_ms"))
+        setup = with_terms(run.setup, logged)
+        added = record.get("model_usage_since_last_result")
+        stats, requests = part(record, "subagent_stats"), parts(logged, "iterations")
+        was_interrupted = record.get("terminal_reason") == "aborted_streaming"
+        run.last_result = result = Result(
+            self._result_id(name(record.get("uuid")), content, turn, time),
+            main.session,
+            usage,
+            setup._replace(model=setup.model or model_name(record.get("model"))),
+            totals,
+            turn=turn,
+            after=last.id if last else "",
+            calls=size(record, "num_turns"),
+            all_logged=run.all_logged,
+            added=model_totals(added) if isinstance(added, dict) and totals else None,
+            stated_cost=stated_cost(first(record, *_COST_KEYS)),
+            failed=_has_failed(record),
+            doubts=(GUESSED_OUTPUT,) * was_interrupted,
+            position=size(record, "result_index") if "result_index" in record else None,
+            subagents=size(stats, "spawned") if stats else None,
+            last_cached=claude_usage(requests[-1]).cached if requests else 0,
+        )
+        self.sheet.results.append((result, main.clock.at(time)))
+        # A lost result is made up for by its rows, or by totals that ran on past it.
+        earlier = total(one.usage for one in last.totals) if last else None
+        now = total(one.usage for one in totals)
+        ran_on = (
+            earlier and now.less(usage) != earlier and now.covers(earlier.plus(usage))
+        )
+        self.sheet.damage.cover(main.session, run.first_line, bool(turn or ran_on))
 
     def _result_id(
         self, uuid: str, content: tuple[object, ...], turn: str, time: int | None
@@ -230,45 +305,31 @@ def _hold(run: Run, draft: Draft | None) -> None:
     if draft.chain.agent:
         run.open_subagents.append(draft)
     else:
-        run.open_turns.setdefault(draft.turn, {})[draft.id] = draft
+        run.open_turns.add(draft)
 
 
-def _end_turn(run: Run, usage: Usage, totals: tuple[ModelTotal, ...]) -> str:
+def _end_turn(run: Run, usage: Usage, totals: Totals) -> str:
     """Find the requests that a result ends. They need not be the latest."""
-    sums = {
-        turn: total(draft.usage for draft in drafts.values())
-        for turn, drafts in run.open_turns.items()
-    }
-    ended = next((turn for turn in sums if sums[turn][:3] == usage[:3]), "")
-    latest = sums.get(run.main.turn)
+    turns, latest = run.open_turns, run.main.turn
+    ended = turns.with_usage(usage)
     most = max(usage.context, sum(entry.usage.context for entry in totals))
-    if not ended and latest and latest.context <= most:
-        ended = run.main.turn
-    for draft in (*run.open_turns.pop(ended, {}).values(), *run.open_subagents):
+    has_begun = not run.main.prompted or usage.context  # else it is a turn of its own
+    if (
+        not ended
+        and has_begun
+        and latest in turns
+        and turns.usage_of(latest).context <= most
+    ):
+        ended = latest
+    for draft in (*turns.end(ended), *run.open_subagents):
         draft.state = State.FINAL if draft.id in run.streamed else State.PARTIAL
     run.open_subagents.clear()
     return ended
 
 
-def _model_totals(record: Record) -> tuple[ModelTotal, ...]:
-    by_model = part(record, "modelUsage") or part(record, "model_usage")
-    totals = []
-    for key in by_model:
-        logged = part(by_model, key)
-        usage = Usage(
-            count(logged, "inputTokens"),
-            count(logged, "cacheCreationInputTokens"),
-            count(logged, "cacheReadInputTokens"),
-            count(logged, "outputTokens"),
-            web_searches=count(logged, "webSearchRequests"),
-        )
-        # A provider's id shows the region; an alias or a profile shows no model.
-        shows_model = "claude-" in key.lower()
-        model = key if shows_model else logged.get("canonicalModel") or key
-        if any(usage):
-            window = size(logged, "contextWindow")
-            totals.append(ModelTotal(model_name(model), usage, window))
-    return tuple(totals)
+def _has_failed(result: Record) -> bool:
+    is_error = result.get("is_error") is True
+    return is_error or name(result.get("subtype")).startswith("error")
 
 
 def _rate_limit(run: Run, info: Record, time: int | None) -> None:

@@ -1,0 +1,60 @@
+"""Numbers as people read them, in notes and on pages alike."""
+
+from fractions import Fraction
+
+from token_audit.analysis.table import Cell, scaled
+
+NO_FIGURE = "-"
+
+
+def fixed(value: int | Fraction, decimals: int, separator: str = ",") -> str:
+    units = scaled(value, decimals)
+    whole, rest = divmod(abs(units), 10**decimals)
+    sign = "-" if units < 0 else ""
+    return f"{sign}{whole:{separator}}" + (f".{rest:0{decimals}}" if decimals else "")
+
+
+def trimmed(value: int | Fraction, decimals: int, separator: str = ",") -> str:
+    return fixed(value, decimals, separator).rstrip("0").rstrip(".")
+
+
+def number(value: Cell) -> str:
+    if value is None or isinstance(value, str):
+        return value or NO_FIGURE
+    return fixed(value, 0)
+
+
+def compact(value: Cell) -> str:
+    if value is None or isinstance(value, str) or value < 10_000:
+        return number(value)
+    for size, unit in ((10**9, "B"), (10**6, "M")):
+        if value >= size - size // 20_000:
+            return fixed(Fraction(value, size), 1) + unit
+    return thousands(value)
+
+
+def thousands(value: Cell) -> str:
+    if value is None or isinstance(value, str):
+        return NO_FIGURE
+    return fixed(Fraction(value, 1000), 1) + "k"
+
+
+def money_decimals(value: int | Fraction) -> int:
+    """Cents, or two digits that mean something."""
+    decimals = 2
+    while value and decimals < 6 and abs(scaled(value, decimals)) < 10:
+        decimals += 1
+    return decimals
+
+
+def money(value: Cell, decimals: int = 0, signed: bool = False) -> str:
+    if value is None or isinstance(value, str):
+        return NO_FIGURE
+    sign = "-" if value < 0 else "+" * signed
+    return f"{sign}${fixed(max(value, -value), decimals or money_decimals(value))}"
+
+
+def percent(value: Cell, signed: bool = False) -> str:
+    if value is None or isinstance(value, str):
+        return NO_FIGURE
+    return "+" * (signed and scaled(value, 1) > 0) + fixed(value, 1) + "%"

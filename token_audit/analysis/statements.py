@@ -1,0 +1,93 @@
+"""The dollars that logs state, set beside ours."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from operator import attrgetter
+from typing import NamedTuple
+
+from token_audit.analysis.numbers import money
+from token_audit.analysis.priced import Line, PricedSession
+from token_audit.model.notes import Note
+from token_audit.model.records import CostBasis
+from token_audit.pricing.price import dollars, stated_units
+
+_AGREEMENT = Fraction(2, 100)
+_REASONS = {
+    CostBasis.MANAGED: "the logs use an organisation's own prices",
+    CostBasis.GUESS: "the client guessed the price of a model",
+    CostBasis.COUNTS: "the client has other prices for the same counts",
+}
+
+
+class Statement(NamedTuple):
+    """One stated sum, and what we make of the requests that it is for."""
+
+    stated: int
+    ours: int
+    basis: str
+    premium: int  # what its 1-hour writes cost above 5-minute ones
+    unsplit_premium: int  # what that would be for its writes with no lifetime
+
+
+def wholly_stated(priced: PricedSession, lines: list[Line]) -> list[Line]:
+    """Those with a stated cost. A sum that is stated for more than these is no use."""
+    stated = [line for line in lines if line.request.stated_cost is not None]
+    if len(lines) == len(priced.lines) or not stated:
+        return stated
+    shared = attrgetter("request.stated_with")
+    parts = Counter(filter(None, map(shared, stated)))
+    wholes = Counter(map(shared, priced.lines)) if parts else parts
+    return [line for line in stated if parts[shared(line)] in (0, wholes[shared(line)])]
+
+
+def statements_of(stated: list[Line]) -> list[Statement]:
+    """Only list prices for the logged model can be compared with a log's own."""
+    groups: dict[tuple[str, str], list[Line]] = {}
+    for line in stated:
+        key = (
+            line.request.stated_with or line.price.model,
+            line.request.setup.cost_basis,
+        )
+        groups.setdefault(key, []).append(line)
+    return [
+        Statement(
+            sum(stated_units(line.request) for line in lines),
+            sum(line.cost for line in lines),
+            basis,
+            sum(line.request.usage.write_1h * line.price.premium_1h for line in lines),
+            sum(line.request.usage.unsplit * line.price.premium_1h for line in lines),
+        )
+        for (_, basis), lines in groups.items()
+        if all(line.price.is_list_price for line in lines)
+    ]
+
+
+def disagreement(statements: list[Statement], lacks_counts: bool) -> Iterator[Note]:
+    """One note with both sums, if they differ by over 2%."""
+    stated = sum(one.stated for one in statements)
+    ours = sum(one.ours for one in statements)
+    if _agree(stated, ours) and not lacks_counts:
+        return
+    text = (
+        f"The logs state {money(dollars(stated))} where we count {money(dollars(ours))}"
+    )
+    reason = "some counts are missing" if lacks_counts else _reason(statements)
+    yield Note("stated", f"{text}: {reason}." if reason else f"{text}.")
+
+
+def _agree(stated: int, ours: int) -> bool:
+    return abs(stated - ours) <= _AGREEMENT * ours
+
+
+def _reason(statements: list[Statement]) -> str:
+    """That of the statements which differ by the most."""
+    weights: Counter[str] = Counter()
+    for one in statements:
+        reason = _REASONS.get(one.basis, "")
+        if one.premium and _agree(one.stated, one.ours - one.premium):
+            reason = "older clients priced 1-hour writes as 5-minute ones"
+        elif one.ours < one.stated <= one.ours + one.unsplit_premium:
+            reason = "some writes may have been 1-hour ones"
+        weights[reason] += abs(one.stated - one.ours)
+    return max(sorted(weights), key=weights.__getitem__)

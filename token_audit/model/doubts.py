@@ -1,0 +1,416 @@
+"""Reasons why a figure may differ from the bill, and which way each one points.
+
+Notes, the words "at least" and "at most", and the gate all derive from this table.
+"""
+
+from collections.abc import Iterable
+from enum import Flag, auto
+from typing import Final, NamedTuple
+
+from token_audit.model.notes import Note, counted, listed
+
+AT_LEAST: Final = "at least"
+AT_MOST: Final = "at most"
+UNCERTAIN: Final = "uncertain"
+
+
+class Quantity(Flag):
+    """What a doubt can change, and what a column is made of."""
+
+    NOTHING = 0
+    TURNS = auto()  # how many turns and sessions there were
+    REQUESTS = auto()  # how many requests there were, and their input
+    OUTPUT = auto()
+    MONEY = auto()
+    USAGE = REQUESTS | OUTPUT | MONEY
+    ALL = TURNS | USAGE
+
+
+class DoubtKind(NamedTuple):
+    name: str
+    noun: str  # what a doubt of this kind counts
+    note: str  # may hold {count}, {share}, {first}, {places} and {details}
+    bound: str = ""  # how a figure with this doubt reads; empty if it is only noted
+    touches: Quantity = Quantity.NOTHING
+    remedy: str = ""  # what to do when it stops the gate
+    is_ordinary: bool = False  # sound logs have it, so it never stops the gate
+    is_strict: bool = False  # it stops the gate whichever way the limit points
+    estimated: Quantity = Quantity.NOTHING  # for these, its size is about known
+
+
+class Doubt(NamedTuple):
+    kind: str
+    cases: int = 1
+    session: str = ""  # empty if it may concern any
+    time: int | None = None  # the latest moment that it can concern
+    origin: str = ""  # a hash that stands for the log that raised it
+    file: str = ""
+    line: int = 0
+    detail: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+DOUBT_KINDS: dict[str, DoubtKind] = {}
+
+
+def _define(kind: DoubtKind) -> str:
+    DOUBT_KINDS[kind.name] = kind
+    return kind.name
+
+
+# Raised while files are read.
+UNREAD = _define(
+    DoubtKind(
+        "unread",
+        "file",
+        "{count} not read in full, so usage may be missing: {places}.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Mend or remove the file.",
+        is_strict=True,
+    )
+)
+EMPTY_RUN = _define(
+    DoubtKind(
+        "empty_run",
+        "file",
+        "Skipped {count} with no whole record, as a killed run leaves: {places}.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Run it again, or remove the file.",
+        is_strict=True,
+    )
+)
+UNKNOWN_COUNTS = _define(
+    DoubtKind(
+        "unknown_counts",
+        "record",
+        "Left out {count} with token counts that cannot be read, first at {first}.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Write the counts as the note says, or move the file away.",
+        is_strict=True,
+    )
+)
+DAMAGED = _define(
+    DoubtKind(
+        "damaged",
+        "damaged line",
+        "Skipped {count}, first at {first}; usage may be lost.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Capture the run again, or mend the line.",
+    )
+)
+HARMLESS_DAMAGE = _define(
+    DoubtKind(
+        "harmless_damage",
+        "damaged line",
+        "Skipped {count}, first at {first}; no usage is lost.",
+    )
+)
+FOREIGN = _define(
+    DoubtKind("foreign", "file", "Skipped {count} in no known format, first {first}.")
+)
+LOOP = _define(
+    DoubtKind("loop", "link", "Did not follow {count} to a folder above it: {places}.")
+)
+
+# Raised by what a log shows of its own gaps.
+CUT = _define(
+    DoubtKind(
+        "cut",
+        "run",
+        "{count} ended before the result, so output and cost are too low.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Run it again, or remove its log.",
+    )
+)
+UNANSWERED = _define(
+    DoubtKind(
+        "unanswered",
+        "request",
+        "{count} sent with no whole answer logged may have been billed.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Wait for the session to end, or run it again.",
+    )
+)
+UNCOUNTED = _define(
+    DoubtKind(
+        "uncounted",
+        "turn",
+        "{count} ended with no token counts, so the totals are too low.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Log the run's own output, or a stream with usage.",
+        is_strict=True,
+    )
+)
+PLACEHOLDER = _define(
+    DoubtKind(
+        "placeholder",
+        "request",
+        "{share} logged no final output count; it may be higher.",
+        AT_LEAST,
+        Quantity.OUTPUT | Quantity.MONEY,
+        is_ordinary=True,
+    )
+)
+GUESSED_OUTPUT = _define(
+    DoubtKind(
+        "guessed_output",
+        "interrupted answer",
+        "The output of {count} is the client's own estimate.",
+        UNCERTAIN,
+        Quantity.OUTPUT | Quantity.MONEY,
+        is_ordinary=True,
+    )
+)
+SIDE_CALLS = _define(
+    DoubtKind(
+        "side_calls",
+        "session",
+        "The logs of {count} lack side calls, such as for routing or a title.",
+        AT_LEAST,
+        Quantity.USAGE,
+        is_ordinary=True,
+    )
+)
+INHERITED = _define(
+    DoubtKind(
+        "inherited",
+        "session",
+        "{count} began with another one's totals; its first side calls are left out.",
+        AT_LEAST,
+        Quantity.USAGE,
+        is_ordinary=True,
+    )
+)
+EARLIER_RUN = _define(
+    DoubtKind(
+        "earlier_run",
+        "total",
+        "{count} may hold an earlier run; stream-json output would tell.",
+        AT_MOST,
+        Quantity.USAGE,
+        is_ordinary=True,
+    )
+)
+RESTARTED = _define(
+    DoubtKind(
+        "restarted",
+        "result",
+        "{count} taken to carry on a running total may have begun at zero.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Upgrade Claude Code, or read the transcripts.",
+    )
+)
+UNLOGGED_AGENTS = _define(
+    DoubtKind(
+        "unlogged_agents",
+        "turn",
+        "{count} started subagents, which the printed total leaves out.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Read the agent's own session files.",
+    )
+)
+RESTATED_AGENTS = _define(
+    DoubtKind(
+        "restated_agents",
+        "tool result",
+        "The usage in {count} may repeat that of a subagent's own log.",
+        AT_MOST,
+        Quantity.USAGE,
+        "Read all of the subagents' logs, or none.",
+    )
+)
+SUMMARY_CALL = _define(
+    DoubtKind(
+        "summary_call",
+        "compaction",
+        "The summary call of {count} was not logged; `context` estimates it.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Raise the limit, or log with --output-format stream-json.",
+        estimated=Quantity.USAGE,
+    )
+)
+SEARCH_FEES = _define(
+    DoubtKind(
+        "search_fees",
+        "request",
+        "{count} searched the web, and logged no count of searches.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Read the transcripts too.",
+        estimated=Quantity.MONEY,
+    )
+)
+UNTIMED = _define(
+    DoubtKind(
+        "untimed",
+        "request",
+        "Left out {count} with no time, which a date cannot place.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Log a time, or leave out the date.",
+        is_strict=True,
+    )
+)
+
+# Raised when requests are priced.
+NO_MODEL = _define(
+    DoubtKind(
+        "no_model",
+        "request",
+        "Unpriced: {count} with no model logged. Name one with --price-as MODEL.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Name the model with --price-as MODEL.",
+        is_strict=True,
+    )
+)
+UNPRICED = _define(
+    DoubtKind(
+        "unpriced",
+        "request",
+        "Unpriced: {count} of {details}. Add a rate with --rates FILE; "
+        "see `token-audit rates --help`.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Add a rate with --rates FILE.",
+        is_strict=True,
+    )
+)
+STATED_PRICE = _define(
+    DoubtKind(
+        "stated_price",
+        "request",
+        "With no rate for {details}, took the cost that the log states for {count}.",
+    )
+)
+MISSING_COUNTS = _define(
+    DoubtKind(
+        "missing_counts",
+        "session",
+        "",  # the note that gives both totals says it
+        AT_LEAST,
+        Quantity.USAGE,
+        "Log the whole result, with its modelUsage.",
+        estimated=Quantity.MONEY,
+    )
+)
+LIFETIME = _define(
+    DoubtKind(
+        "lifetime",
+        "cache_creation token",
+        "Priced {count} with no logged lifetime as 5-minute writes.",
+    )
+)
+LIKELY_1H = _define(
+    DoubtKind(
+        "likely_1h",
+        "cache_creation token",
+        "Priced {count} as 5-minute writes, though they may be 1-hour ones.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Raise the limit, or log each write's lifetime.",
+        estimated=Quantity.MONEY,
+    )
+)
+REGION = _define(
+    DoubtKind(
+        "region",
+        "request",
+        "{count} came through a cloud whose region is not logged; priced as global, "
+        "and a regional endpoint costs 10% more.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Give the model's price in a --rates file.",
+        estimated=Quantity.MONEY,
+    )
+)
+MAYBE_LONG = _define(
+    DoubtKind(
+        "maybe_long",
+        "request",
+        "{count} known only from a run's totals may have been long enough for the "
+        "long-context rate; priced at the usual one.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Raise the limit, or log each request.",
+        estimated=Quantity.MONEY,
+    )
+)
+STANDARD_TIER = _define(
+    DoubtKind(
+        "standard_tier",
+        "request",
+        "{count} used a speed or batch tier that this model lacks; priced at its "
+        "standard rate.",
+    )
+)
+OVER_WINDOW = _define(
+    DoubtKind(
+        "over_window",
+        "request",
+        "{count} exceeded the priced model's context window; priced at its usual rate.",
+    )
+)
+DERIVED_1H = _define(
+    DoubtKind(
+        "derived_1h",
+        "token",
+        "Priced {count} of 1-hour writes at twice your input rate; a cache_write_1h "
+        "column sets it.",
+    )
+)
+REPRICED = _define(
+    DoubtKind("repriced", "request", "The logged token counts are priced as {details}.")
+)
+STALE_PRICES = _define(
+    DoubtKind(
+        "stale_prices",
+        "request",
+        "Prices were last checked on {details}, long before these logs; upgrade, or "
+        "pass --rates FILE.",
+    )
+)
+
+
+def bound_of(doubts: Iterable[Doubt]) -> str:
+    """How a cost with these doubts reads. Empty if it is exact."""
+    bounds = {DOUBT_KINDS[doubt.kind].bound for doubt in doubts} - {""}
+    return UNCERTAIN if len(bounds) > 1 else min(bounds, default="")
+
+
+def notes_of(doubts: Iterable[Doubt], requests: int = 0) -> list[Note]:
+    """One note for each kind of doubt, given how many requests there are in all."""
+    by_kind: dict[str, list[Doubt]] = {name: [] for name in DOUBT_KINDS}
+    for doubt in doubts:
+        by_kind[doubt.kind].append(doubt)
+    return [
+        Note(name, _text(DOUBT_KINDS[name], own, requests))
+        for name, own in by_kind.items()
+        if own and DOUBT_KINDS[name].note
+    ]
+
+
+def _text(kind: DoubtKind, doubts: list[Doubt], requests: int) -> str:
+    located = sorted((d for d in doubts if d.file), key=lambda d: (d.file, d.line))
+    places = [d.place + f" ({d.detail})" * bool(d.detail) for d in located]
+    cases = sum(doubt.cases for doubt in doubts)
+    return kind.note.format(
+        count=counted(cases, kind.noun),
+        share=f"{cases:,} of {counted(max(requests, cases), kind.noun)}",
+        first="".join(places[:1]),
+        places=listed(dict.fromkeys(places), most=5),
+        details=listed(sorted({doubt.detail for doubt in doubts})),
+    )
