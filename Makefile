@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: test fuzz bench samples
+.PHONY: test fuzz bench samples rates
 
 test:
 	$(PYTHON) -m unittest discover -s tests -t .
@@ -13,3 +13,10 @@ bench:
 
 samples:
 	$(PYTHON) samples/generate.py
+
+rates:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	$(PYTHON) -m venv "$$scratch" && \
+	"$$scratch/bin/pip" install --quiet genai-prices && \
+	"$$scratch/bin/pip" install --quiet --no-deps litellm && \
+	"$$scratch/bin/python" -m bench.rates

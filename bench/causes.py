@@ -18,7 +18,7 @@ def main(logs):
         requests = [request for turn in session.turns for request in turn.requests]
         hidden = [request._replace(miss_reason="") for request in requests]
         for place, found in find_rebuilds(
-            session, hidden, pricer.prices(hidden)
+            session, hidden, list(map(pricer.price, hidden))
         ).items():
             if stated := requests[place].miss_reason:
                 pairs[stated, found.cause] += 1

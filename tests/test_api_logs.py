@@ -232,7 +232,8 @@ class OwnLogTest(Case):
             {"input": 1, "out_tokens": 9},
         ):
             log = self.log(own_line(BIG), {"model": HAIKU, **counts})
-            self.assertIn("1 damaged line", self.notes("report", log), counts)
+            self.assert_totals(log, BIG, cost_bound="at least")
+            self.assertIn("log.jsonl:2", self.notes("report", log), counts)
 
     def test_an_unreadable_time_is_not_a_neighbours(self):
         log = self.log(

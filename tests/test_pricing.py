@@ -186,7 +186,8 @@ class RateFileTest(Case):
     def test_a_file_that_matches_no_model_is_noted(self):
         self.row_with(self.header + "claude-hiaku-4-5,2E+00,2,2,2", HAIKU)
         self.assertIn(
-            "none was used", self.notes("report", "log.jsonl", "--rates", "rates.csv")
+            "No known or logged model matches",
+            self.notes("report", "log.jsonl", "--rates", "rates.csv"),
         )
 
     def test_a_regional_price_is_not_raised_again(self):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from token_audit.analysis.interval import Interval, Sample, interval_of
+from token_audit.analysis.interval import TOO_FEW, Interval, Sample, interval_of
 from token_audit.analysis.table import change, ratio
 from token_audit.analysis.tally import Tally
-from token_audit.model.doubts import CUT, PLACEHOLDER
+from token_audit.model.doubts import CUT, NO_MODEL, PLACEHOLDER, UNPRICED
 from token_audit.model.names import undated
 from token_audit.model.notes import Note, counted
 from token_audit.model.records import Kind
@@ -32,9 +32,38 @@ class Comparison(NamedTuple):
 
 
 def compare(before: Tally, after: Tally) -> Comparison | None:
-    """None if a side's cost is not known in full."""
+    """None if unpriced requests could change the answer."""
+    found = _compare(before, after)
+    if found is None or not (before.unpriced or after.unpriced):
+        return found
+    extremes = (
+        _compare(_at_dearest(before), after),
+        _compare(before, _at_dearest(after)),
+    )
+    if not all(other and _says_the_same(found, other) for other in extremes):
+        return None
+    return found
+
+
+def _at_dearest(tally: Tally) -> Tally:
+    return tally.with_gaps(
+        g for g in tally.gaps if g.doubt.kind in (UNPRICED, NO_MODEL)
+    )
+
+
+def _says_the_same(found: Comparison, other: Comparison) -> bool:
+    if found.interval.verdict != TOO_FEW:
+        return other.interval.verdict == found.interval.verdict
+    # With no verdict, the change itself is the answer.
+    ours, theirs = found.change_pct, other.change_pct
+    return (
+        ours is not None and theirs is not None and abs(theirs - ours) <= abs(ours) / 20
+    )
+
+
+def _compare(before: Tally, after: Tally) -> Comparison | None:
     start, end = before.cost_per_turn, after.cost_per_turn
-    if start is None or end is None or before.unpriced or after.unpriced:
+    if start is None or end is None:
         return None
     moved = _moved(before, after)
     moved[PRICES] = end - start - sum(moved.values())
@@ -77,6 +106,11 @@ def doubts(name: str, before: Tally, other_name: str, after: Tally) -> Iterator[
         yield Note("providers", f"{text}: compare the dollars, not the counts.")
     else:
         yield from _other_mix(name, before, other_name, after)
+    if (before.unpriced or after.unpriced) and compare(before, after):
+        text = "The change leaves out the unpriced requests"
+        yield Note(
+            "harmless", f"{text}; even the dearest rate would not alter the verdict."
+        )
     paces = ratio(before.requests, before.turns), ratio(after.requests, after.turns)
     if (
         paces[0]

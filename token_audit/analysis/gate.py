@@ -4,7 +4,7 @@ from datetime import tzinfo
 from fractions import Fraction
 from typing import Final, NamedTuple
 
-from token_audit.analysis.grouping import TIME_KEYS, UNKNOWN, Group, group_by
+from token_audit.analysis.grouping import PERIODS, UNKNOWN, Group, group_by
 from token_audit.analysis.interval import FEWEST_SESSIONS
 from token_audit.analysis.priced import Fold
 from token_audit.analysis.report import (
@@ -100,7 +100,7 @@ def judge(limits: list[Limit], log: Side, baseline: Side | None, key: str) -> Ga
     for group in log.groups:
         before = namesakes.get(group.name, baseline.whole) if baseline else None
         pairs.append((entry_of(group, before), before))
-    is_misplaced = key in TIME_KEYS and any(name == UNKNOWN for name, _ in log.groups)
+    is_misplaced = key in PERIODS and any(name == UNKNOWN for name, _ in log.groups)
     gap = _gap(log) or ("some requests have no time" if is_misplaced else "")
     baseline_gap = _gap(baseline) if baseline else ""
     judgements = []
@@ -188,7 +188,9 @@ def _biases(
     is_change = column.startswith("change")
     is_average = is_change or "_pct" in column or "_per_turn" in column
     low_by, high_by = gap, gap if is_average else ""
-    if tally.unpriced and column.endswith(("_usd", "rebuild_pct")):
+    if is_change and before and before.unpriced:
+        low_by = high_by = _UNPRICED
+    if tally.unpriced and (is_change or column.endswith(("_usd", "rebuild_pct"))):
         low_by = _UNPRICED
         high_by = _UNPRICED if column == "rebuild_pct" else high_by
     if tally.cases_of(CUT) and _needs_output(column):

@@ -14,7 +14,7 @@ from token_audit.model.names import version_order
 from token_audit.model.records import UNKNOWN_AGENT, Request, Session
 
 UNKNOWN = "unknown"
-TIME_KEYS = ("day", "week", "month", "window")
+PERIODS = ("day", "week", "month", "window")
 _HOUR = 3_600_000
 _QUARTER_HOUR = _HOUR // 4  # every zone's days begin on one
 _WINDOW_HOURS = 5
@@ -47,7 +47,7 @@ _CALENDAR: dict[str, Callable[[date], str]] = {
     "week": lambda day: str(day - timedelta(day.weekday())),
     "month": lambda day: str(day)[:7],
 }
-KEYS = (*TIME_KEYS, *_LABELLERS)
+KEYS = (*PERIODS, *_LABELLERS)
 
 
 def group_by(key: str, fold: Fold, zone: tzinfo | None) -> tuple[list[Group], Tally]:
@@ -59,7 +59,7 @@ def group_by(key: str, fold: Fold, zone: tzinfo | None) -> tuple[list[Group], Ta
     groups = [Group(name, tallies[name]) for name in sorted(tallies)]
     if key == "version":
         groups.sort(key=lambda group: version_order(group.name))
-    elif key not in TIME_KEYS:
+    elif key not in PERIODS:
         groups.sort(key=lambda group: -group.tally.session_costs.total())
     if unknown and UNKNOWN in tallies:
         tallies[UNKNOWN].absorb(unknown)

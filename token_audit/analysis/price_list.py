@@ -10,8 +10,16 @@ _NUMBERS = (
     *("long_cache_write_1h", "long_cache_read", "long_output", "fast_multiplier"),
     *("ultrafast_multiplier", "batch_multiplier", "batch_cache_read"),
     *("us_geo_multiplier", "regional_multiplier", "web_search", "file_search"),
+    *("default_window", "off_peak_multiplier", "most_searches"),
 )
-_TEXTS = ("provider", "valid_from", "valid_until", "platform", "long_fast")
+_TEXTS = (
+    "provider",
+    "valid_from",
+    "valid_until",
+    "platform",
+    "long_fast",
+    "peak_hours",
+)
 # The names are those that --rates reads, so the CSV can be edited and passed back.
 RATE_COLUMNS = (
     *("model", "input", "cache_creation", "cache_write_1h", "cache_read", "output"),

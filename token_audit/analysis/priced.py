@@ -69,9 +69,13 @@ def price_sessions(
 def price_session(
     session: Session, pricer: Pricer, selection: Selection
 ) -> PricedSession:
-    requests = [request for turn in session.turns for request in turn.requests]
+    requests = [
+        pricer.as_billed(one) if one.alternative or one.usage.web_searches else one
+        for turn in session.turns
+        for one in turn.requests
+    ]
     numbers = [turn.number for turn in session.turns for _ in turn.requests]
-    prices = pricer.prices(requests)
+    prices = list(map(pricer.price, requests))
     rebuilds = map(find_rebuilds(session, requests, prices).get, range(len(requests)))
     is_filtered = selection.judges_requests
     taken = (

@@ -45,8 +45,10 @@ def find_rebuilds(
     chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
     rebuilds = {}
     for position, request in enumerate(requests):
-        if (kind := request.kind) not in Kind.IN_A_CHAIN:
-            continue
+        if (kind := request.kind) != Kind.REQUEST and not (
+            kind == Kind.TURN and request.result
+        ):
+            continue  # only a result's sum is known to follow the one before it
         written, read = request.usage.cache_creation, request.usage.cache_read
         previous, lifetime = chains.get(request.agent) or (None, 0)
         if (

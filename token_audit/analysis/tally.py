@@ -145,9 +145,21 @@ class Tally:
         self.can_show_rebuilds |= other.can_show_rebuilds
         self.rebuilds_are_estimates |= other.rebuilds_are_estimates
 
+    def with_gaps(self, gaps: Iterable[Gap]) -> "Tally":
+        """The sums as they would be if these estimates came true."""
+        filled = Tally.sum_of([self])
+        for doubt, usage, costs in gaps:
+            filled._add_usage(doubt.session, usage, costs)
+        return filled
+
     @property
     def doubts(self) -> list[Doubt]:
         raised = [gap.doubt for gap in self.gaps]
+        if not any(price.model for price in self.usage_at):  # no other is repriced
+            raised = [
+                d._replace(detail="--price-as") if d.kind == NO_MODEL else d
+                for d in raised
+            ]
         once = {d for d in raised if DOUBT_KINDS[d.kind].noun in ("session", "run")}
         return [*self.log_doubts, *once, *(d for d in raised if d not in once)]
 

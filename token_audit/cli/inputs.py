@@ -19,7 +19,7 @@ from token_audit.logs.log import Log
 from token_audit.logs.scan import Depth
 from token_audit.logs.troubles import require_usage
 from token_audit.model.doubts import UNTIMED
-from token_audit.model.notes import AuditError, counted
+from token_audit.model.notes import AuditError, Note, counted, listed
 from token_audit.pricing.price import Pricer
 from token_audit.pricing.table import RateTable
 
@@ -59,9 +59,10 @@ class Inputs:
         self._options, self._console, self._depth = options, console, depth
         self.zone = parse_zone(options.timezone)
         table = rate_table(getattr(options, "rates", None))
-        self.pricer = Pricer(table, getattr(options, "price_as", ""))
-        if self.pricer.price_as:
-            require_model(table, self.pricer.price_as)
+        models = [getattr(options, name, "") for name in ("price_as", "default_model")]
+        for model in filter(None, models):
+            require_model(table, model)
+        self.pricer = Pricer(table, *models)
         since, until = options.since, options.until
         self.selection = Selection(
             None if since is None else parse_when("--since", since, self.zone),
@@ -128,6 +129,12 @@ class Inputs:
         if not filters:
             return AuditError(f"{subject} has any usage; try another log")
         return AuditError(f"{subject} matches {filters}; loosen the filter")
+
+    def rate_notes(self, tally: Tally) -> list[Note]:
+        logged = [self.pricer.price_as, *(price.model for price in tally.usage_at)]
+        unused = self.pricer.table.unused_rows(logged)
+        text = f"No known or logged model matches {listed(unused)} in the --rates file."
+        return [Note("unused rates", text)] * bool(unused)
 
     def require_requests(self, tally: Tally, where: str = "") -> None:
         if not tally.kinds:

@@ -45,7 +45,9 @@ def add_logs(parser: Parser, metavar: str = "LOG") -> None:
 
 def add_rates(parser: Parser) -> None:
     parser.add_argument(
-        "--rates", metavar="FILE", help="a CSV of your own prices, laid over ours"
+        "--rates",
+        metavar="FILE",
+        help="your prices, laid over ours: a CSV, or LiteLLM's file",
     )
 
 
@@ -70,6 +72,12 @@ def add_shared(parser: Parser, metavar: str = "LOG") -> None:
     add_rates(parser)
     parser.add_argument(
         "--price-as", metavar="MODEL", default="", help="price everything as this model"
+    )
+    parser.add_argument(
+        "--default-model",
+        metavar="MODEL",
+        default="",
+        help="the model of requests that log none",
     )
     add_logs(parser, metavar)
 

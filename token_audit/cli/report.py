@@ -42,6 +42,7 @@ def run(options: Namespace, console: Console) -> int:
         report = _split(inputs, options.split)
     else:
         report = _of_arguments(inputs)
+    report.notes.extend(inputs.rate_notes(report.total.tally))
     console.show(report_output(report), options.format)
     return DONE
 

@@ -77,7 +77,7 @@ def _join_stand_ins(
     """Each format makes a short or missing id unique in its own way."""
     alike: dict[tuple[str, int], list[str]] = {}
     for id, (one, *_) in copies.items():
-        if one.short_id and one.kind in Kind.COUNTED:
+        if one.short_id and one.kind != Kind.PASS:
             alike.setdefault((one.short_id, one.usage.context), []).append(id)
     for ids in alike.values():
         if len({frozenset(views[id]) for id in ids}) == 1:

@@ -24,10 +24,6 @@ _NEVER_NULL = frozenset(
 )
 _MAX_NAME = 200
 _MAX_COST = 10**9
-_COUNT_NAME = re.compile(
-    r"(?i)(input|output|prompt|completion|cache_?(read|creation|write)(_?input)?)"
-    r"_?token(s|count)"
-)
 _LAST_MILLISECOND = 7_258_118_400_000  # the year 2200
 _from_iso = datetime.fromisoformat
 _NUMBER = re.compile(r"\s*-?[0-9]{1,30}(\.[0-9]*)?\s*")
@@ -81,20 +77,6 @@ def stated_cost(value: object) -> int | None:
     if isinstance(value, bool) or not isinstance(value, (int, float)):
         return None
     return round(value * NANOS_PER_DOLLAR) if 0 < value < _MAX_COST else None
-
-
-def refuse_if_counted(row: Record) -> None:
-    """A row of an unknown type is passed over, unless it counts tokens used."""
-    holders: list[object] = [row]
-    while holders:
-        holder = holders.pop()
-        if isinstance(holder, list):
-            holders += holder
-        elif isinstance(holder, dict):
-            for key, value in holder.items():
-                if type(value) is int and value > 0 and _COUNT_NAME.fullmatch(key):
-                    raise UnknownCountsError(f"{key} in a row of an unknown type")
-            holders += holder.values()
 
 
 def name(value: object) -> str:

@@ -1,10 +1,13 @@
 """From a LOG argument to the files that it means."""
 
 import os
+import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
+from token_audit.model.doubts import LOOP, UNNAMED
 from token_audit.model.notes import AuditError, cause_of
 
 STDIN = "-"
@@ -13,6 +16,11 @@ _SUFFIXES = tuple(
     for kind in (".jsonl", ".ndjson", ".json", ".jsonl.record")
     for packing in ("", ".gz")
 )
+_TEXT_SUFFIXES = (".txt", ".log", ".out")
+_JSON_COUNT = re.compile(
+    rb'"\w*(?:[Tt]okens|TokenCount|cache_read)"\s*:\s*[1-9]|"input"\s*:\s*\d'
+)
+_LOOKED_AT = 256 << 10
 _SAVED_TOOL_OUTPUT = "tool-results"
 
 
@@ -22,7 +30,7 @@ class LogFile(NamedTuple):
     status: os.stat_result | None = None  # None for a pipe, or with a problem
     named: bool = False  # given by itself, not found in a folder
     problem: str = ""  # why it cannot be read
-    is_loop: bool = False  # a link back to a folder that it lies in
+    skipped: str = ""  # the kind of doubt for which it is left out
 
 
 def find_files(argument: str) -> list[LogFile]:
@@ -97,13 +105,21 @@ def _walk(top: str, real_top: str) -> Iterator[LogFile]:
             if is_link := entry.is_symlink():
                 real = os.path.realpath(real)
             if not (os.path.isdir(real) if is_link else entry.is_dir()):
-                if entry.name.lower().endswith(_SUFFIXES):
-                    yield _file(entry.path, real)
-                elif entry.name.endswith(".jsonl.zst"):
-                    yield LogFile(
-                        entry.path, real, problem="packed with zstd; unpack it"
-                    )
+                yield from _found(entry.path, real)
             elif is_link and (real_folder + os.sep).startswith(os.path.join(real, "")):
-                yield LogFile(entry.path, real, is_loop=True)
+                yield LogFile(entry.path, real, skipped=LOOP)
             elif entry.name != _SAVED_TOOL_OUTPUT:
                 folders.append((entry.path, real))
+
+
+def _found(shown: str, real: str) -> Iterator[LogFile]:
+    """A file in a folder, if it is a log or may be one."""
+    lower = shown.lower()
+    if lower.endswith(_SUFFIXES):
+        yield _file(shown, real)
+    elif lower.endswith(".jsonl.zst"):
+        yield LogFile(shown, real, problem="packed with zstd; unpack it")
+    elif lower.endswith(_TEXT_SUFFIXES) and os.path.isfile(real):
+        with suppress(OSError), open(real, "rb") as text:
+            if _JSON_COUNT.search(text.read(_LOOKED_AT)):
+                yield LogFile(shown, real, skipped=UNNAMED)

@@ -9,7 +9,8 @@ import time
 from token_audit.logs.find import LogFile, find_files
 from token_audit.logs.lines import MAX_LINE, encoding_of
 from token_audit.logs.log import Log, Scanned, make_logs
-from token_audit.logs.scan import Scan, Scanner, scan_file, unread
+from token_audit.logs.scan import Scan, Scanner, left_out, scan_file
+from token_audit.model.doubts import UNREAD
 from token_audit.model.notes import AuditError, cause_of
 
 _ANCHOR = 256  # bytes that must still be in place for a file to count as grown
@@ -42,7 +43,7 @@ class _Tail:
                 scan_file(self._path) if self._path.endswith(".gz") else self._read()
             )
         except OSError as error:
-            self.scan = unread(self._path, cause_of(error))
+            self.scan = left_out(self._path, UNREAD, cause_of(error))
         return True
 
     def _read(self) -> Scan:

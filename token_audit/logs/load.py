@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from token_audit.logs.find import STDIN, LogFile, find_files
 from token_audit.logs.log import Log, Scanned, make_logs
-from token_audit.logs.scan import Depth, Scan, scan_file, scan_stream, unread
+from token_audit.logs.scan import Depth, Scan, left_out, scan_file, scan_stream
 from token_audit.logs.workers import cores, each
-from token_audit.model.doubts import LOOP, Doubt
+from token_audit.model.doubts import UNREAD
 
 if TYPE_CHECKING:
     from token_audit.logs.cache import Cache
@@ -40,15 +40,17 @@ def load_logs(
 ) -> list[Log]:
     """One `Log` for each list of arguments."""
     found = [[file for one in group for file in find_files(one)] for group in groups]
-    every = {file.path: file for files in found for file in files if not file.is_loop}
+    every = {file.path: file for files in found for file in files if not file.skipped}
     regular = {path: file.status for path, file in every.items() if file.status}
     scans = _scan_regular(regular, use_cache, progress, depth)
     for path in every.keys() - scans.keys():
         scans[path] = _scan_other(every[path], stdin, depth)
-    nothing = Scan(doubts=(Doubt(LOOP),))
     return make_logs(
         [
-            [Scanned(f, nothing if f.is_loop else scans[f.path]) for f in files]
+            [
+                Scanned(f, left_out(f.path, f.skipped) if f.skipped else scans[f.path])
+                for f in files
+            ]
             for files in found
         ]
     )
@@ -56,13 +58,13 @@ def load_logs(
 
 def _scan_other(file: LogFile, stdin: io.BufferedReader | None, depth: Depth) -> Scan:
     if file.problem:
-        return unread(file.path, file.problem)
+        return left_out(file.path, UNREAD, file.problem)
     if file.path != STDIN:
         return scan_file(file.path, depth)
     return (
         scan_stream(stdin, STDIN, None, depth)
         if stdin
-        else unread(STDIN, "it is closed")
+        else left_out(STDIN, UNREAD, "it is closed")
     )
 
 

@@ -12,7 +12,15 @@ from token_audit.logs.scan import Scan
 from token_audit.logs.totals import Increment
 from token_audit.logs.turns import form_session
 from token_audit.logs.workers import cores, each, forks
-from token_audit.model.doubts import EMPTY_RUN, FOREIGN, LOOP, UNREAD, Doubt
+from token_audit.model.doubts import (
+    EMPTY_RUN,
+    FOREIGN,
+    LOOP,
+    UNKNOWN_COUNTS,
+    UNNAMED,
+    UNREAD,
+    Doubt,
+)
 from token_audit.model.records import Records, Session
 
 PACKED_PER_WORKER = 4 << 20
@@ -28,7 +36,9 @@ class Scanned(NamedTuple):
 class Log:
     def __init__(self, files: list[Scanned], increments: dict[str, Increment]) -> None:
         # In the order of their paths, so that the order of arguments changes nothing.
-        ordered = sorted(files, key=lambda one: (one.file.path, one.file.named))
+        ordered = sorted(
+            files, key=lambda one: (one.file.path, not one.file.skipped, one.file.named)
+        )
         self.files = list({one.file.path: one for one in ordered}.values())
         self._increments = increments
         self.origins = {o for one in self.files for o in one.scan.origins}
@@ -109,7 +119,9 @@ class Log:
         doubts = [d for d in scan.stored_doubts if d.origin not in self.origins]
         doubts += scan.doubts
         # A run with `--output-format json` prints nothing until it ends.
-        if self._has_printed and not (scan.known or scan.doubt(FOREIGN, UNREAD, LOOP)):
+        if self._has_printed and not (
+            scan.known or scan.doubt(FOREIGN, UNREAD, LOOP, UNNAMED, UNKNOWN_COUNTS)
+        ):
             doubts = [Doubt(EMPTY_RUN, origin=scan.origins[-1])]
         return [doubt._replace(file=one.file.shown) for doubt in doubts]
 

@@ -5,6 +5,7 @@ from itertools import chain
 from math import inf
 from operator import attrgetter
 
+from token_audit.logs.anonymous import give_copies_one_id
 from token_audit.logs.copies import copies_of, standing
 from token_audit.logs.owners import Owners
 from token_audit.logs.rollups import without_rollups
@@ -28,6 +29,8 @@ def merge(
     files: list[tuple[Records, bool]], agent_types: dict[str, str]
 ) -> Iterator[Records]:
     """Each session's records. Each file's come with whether it is an export."""
+    exports_first = sorted(files, key=lambda file: not file[1])
+    give_copies_one_id([records.requests for records, _ in exports_first])
     copies = copies_of([(records.requests, is_export) for records, is_export in files])
     pooled = Records(
         *(
@@ -133,6 +136,7 @@ def _combined(
         ),
         stated_cost=max((c.stated_cost or 0 for c in copies), default=0) or None,
         doubts=_doubts(copies),
+        alternative=fullest.alternative,
     )
 
 
@@ -156,6 +160,7 @@ def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
         tier=setup.tier or other.tier,
         region=setup.region or other.region,
         window=setup.window or other.window,
+        platform=setup.platform or other.platform,
         cost_basis=setup.cost_basis or other.cost_basis,
         agent_type=setup.agent_type or (other.agent_type if is_beside else ""),
     )

@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import count
 from typing import NamedTuple, cast
 
+from token_audit.logs.count_names import token_count_in
+from token_audit.logs.counts import HOW_TO_WRITE
 from token_audit.logs.decode import LONG_LINE, Decoder, parse_value
 from token_audit.logs.fields import (
     BadRecordError,
@@ -17,8 +19,6 @@ from token_audit.logs.fields import (
     UnknownCountsError,
     digest,
     name,
-    part,
-    refuse_if_counted,
 )
 from token_audit.logs.formats import READERS
 from token_audit.logs.formats.export import ExportReader
@@ -27,7 +27,8 @@ from token_audit.logs.formats.transcript import TranscriptReader
 from token_audit.logs.lines import LongLineError, UnreadableError, read_lines
 from token_audit.logs.links import links_of
 from token_audit.logs.packing import pack, pack_requests
-from token_audit.logs.sheet import Reader, Sheet
+from token_audit.logs.sheet import Reader, Sheet, read_each
+from token_audit.logs.wrapped import responses_in
 from token_audit.model.doubts import FOREIGN, UNANSWERED, UNKNOWN_COUNTS, UNREAD, Doubt
 from token_audit.model.notes import AuditError, cause_of
 from token_audit.model.records import Records, Request, Result, ResultKind
@@ -140,15 +141,16 @@ class Scanner:
 
     def _read(self, record: Record) -> None:
         try:
-            is_transcript = self._transcript.accepts(record)
-            for reader in [self._transcript] if is_transcript else self._readers:
-                if is_transcript or reader.accepts(record):
-                    self._known = True
-                    if type(reader) is not ExportReader:
-                        self._beside_export = True
-                    reader.read(record)
-                    return
-            self._foreign(record)
+            if self._transcript.accepts(record):
+                self._give(self._transcript, record)
+            elif reader := next((r for r in self._readers if r.accepts(record)), None):
+                self._give(reader, record)
+            elif responses := responses_in(
+                record, lambda one: bool(self._unwrapper(one))
+            ):
+                read_each(responses, lambda one: self._give(self._unwrapper(one), one))
+            else:
+                self._foreign(record)
         except UnknownCountsError as error:
             self._sheet.damage.add(UNKNOWN_COUNTS, self._sheet.line, str(error))
         except BadRecordError as error:
@@ -163,14 +165,26 @@ class Scanner:
                 f"({type(error).__name__}); please report it"
             ) from error
 
+    def _give(self, reader: Reader | None, record: Record) -> None:
+        if reader:
+            self._known = True
+            self._beside_export |= type(reader) is not ExportReader
+            reader.read(record)
+
+    def _unwrapper(self, inner: Record) -> Reader | None:
+        return next(
+            (r for r in self._readers if r.reads_wrapped and r.accepts(inner)), None
+        )
+
     def _foreign(self, record: Record) -> None:
         self._beside_export = True
-        if not self._keys_seen:
-            keys = [key[:24] for key in record if key.replace("-", "_").isidentifier()]
-            self._keys_seen = ", ".join(keys[:8]) or "none"
-        refuse_if_counted(record)
-        if any(part(record, "usage").values()):
-            raise UnknownCountsError("its counts are in no known format")
+        keys = [key[:24] for key in record if key.replace("-", "_").isidentifier()]
+        self._keys_seen = self._keys_seen or ", ".join(keys[:8]) or "none"
+        if counted := token_count_in(record):
+            raise UnknownCountsError(
+                f"its counts, such as {counted[:60]}, are in no known format; "
+                f"{HOW_TO_WRITE}"
+            )
 
     def give_up(self, cause: str, line: int = 0) -> None:
         self._unread = self._unread or Doubt(UNREAD, line=line, detail=cause)
@@ -219,7 +233,9 @@ class Scanner:
             doubts.append(self._unread)
         if lines := list(self._sheet.unanswered.values()):
             doubts.append(Doubt(UNANSWERED, len(lines), line=lines[0]))
-        if self._keys_seen and not self._known:
+        if self._keys_seen and not (
+            self._known or any(d.kind == UNKNOWN_COUNTS for d in doubts)
+        ):
             doubts.append(Doubt(FOREIGN, detail=f"keys: {self._keys_seen}"))
         # An agent keeps each session in a file of its own, so what is lost was of it.
         sessions = {one.session for one in records.requests} if doubts else set()
@@ -248,7 +264,7 @@ def scan_file(path: str, depth: Depth = Depth.TOOLS) -> Scan:
             size = status.st_size if stat.S_ISREG(status.st_mode) else None
             return scan_stream(cast(io.BufferedReader, stream), path, size, depth)
     except OSError as error:
-        return unread(path, cause_of(error))
+        return left_out(path, UNREAD, cause_of(error))
     finally:
         gc.collect(0)  # a reader's drafts form cycles, and the collector may be off
 
@@ -259,5 +275,6 @@ def scan_lines(lines: Iterable[bytes]) -> Scan:
     return scanner.scan()
 
 
-def unread(path: str, cause: str) -> Scan:
-    return Scan(doubts=(Doubt(UNREAD, detail=cause, origin=digest(path)),))
+def left_out(path: str, kind: str, cause: str = "") -> Scan:
+    """The scan of a file that was not read, for a doubt of the given kind."""
+    return Scan(doubts=(Doubt(kind, detail=cause, origin=digest(path)),))

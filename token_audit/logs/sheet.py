@@ -1,11 +1,13 @@
 """What a reader writes on while it goes through one file."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from token_audit.logs.damage import DamageList
-from token_audit.logs.fields import Record, digest, name
+from token_audit.logs.fields import BadRecordError, Record, digest, name
 from token_audit.logs.tools import FilesRead, result_size
+from token_audit.model.names import nameless_session
 from token_audit.model.records import (
     Effect,
     Event,
@@ -84,6 +86,9 @@ class Draft:
         self.calls: list[Call] = []
         self.stated_cost: int | None = None
         self.doubts: tuple[str, ...] = ()
+        self.alternative: Usage | None = None
+        self.summed = 0
+        self.is_anonymous = False
 
     def doubt(self, kind: str) -> None:
         if kind not in self.doubts:
@@ -115,7 +120,7 @@ class Draft:
             time,
             None if time is None or started is None or started >= time else started,
             self.prompt_size,
-            0,
+            self.summed,
             self.miss_reason,
             self.resumed,
             tuple([ToolCall(c.tool, c.effect, c.size) for c in self.calls])
@@ -126,6 +131,8 @@ class Draft:
             self.stated_cost,
             "",
             self.doubts,
+            self.alternative,
+            self.is_anonymous,
         )
         return Request(*fields)
 
@@ -156,6 +163,19 @@ class Chain:
             draft = self.drafts[id] = Draft(id, self, setup, self.clock.at(time))
             self.sheet.drafts.append(draft)
             self.last, self.asked, self.resumed = id, None, False
+        return draft
+
+    def saved_request(
+        self, given: str, scope: object, usage: Usage, setup: Setup, time: int | None
+    ) -> Draft:
+        """A request that someone's own code logged, with an id or without."""
+        sheet = self.sheet
+        if given or time is None:
+            return self.request(sheet.identify(given, scope, usage, time), setup, time)
+        draft = self.request(
+            digest(sheet.place, sheet.line, len(sheet.drafts), time, usage), setup, time
+        )
+        draft.is_anonymous = True
         return draft
 
     def side_request(self, id: str, setup: Setup, time: int | None, kind: str) -> Draft:
@@ -227,7 +247,7 @@ class Sheet:
         self.line = 0  # the number of the one that is being read
         self._chains: dict[tuple[str, str, str], Chain] = {}
         self.place, self._trail = digest(origin), ""
-        self._nameless_session = f"log-{self.place[:8]}"
+        self._nameless_session = nameless_session(self.place)
         self._itemised: dict[str, Result] = {}
         self._repeats: Counter[str] = Counter()
 
@@ -296,6 +316,18 @@ class Sheet:
         )
 
 
+def read_each(records: Iterable[Record], read: Callable[[Record], None]) -> None:
+    """Read a batch. One bad record is reported, and does not lose the others."""
+    damage = None
+    for record in records:
+        try:
+            read(record)
+        except BadRecordError as error:
+            damage = damage or error
+    if damage:
+        raise damage
+
+
 class _TotalInId(NamedTuple):
     """A total as it goes into a result's id. Stored exports rely on this text."""
 
@@ -319,6 +351,8 @@ def totals_key(totals: Totals) -> object:
 
 class Reader:
     """One log format. An instance reads one file."""
+
+    reads_wrapped = False  # its records may lie inside a record of someone's own
 
     def __init__(self, sheet: Sheet) -> None:
         self.sheet = sheet

@@ -45,7 +45,9 @@ def _stated_sums(
     """The cost and its basis for each model, or for all together."""
     entries = [entry for bill in bills for entry in bill.added if any(entry.usage)]
     costs = [
-        bill.stated_cost for bill in bills if any(any(e.usage) for e in bill.added)
+        bill.stated_cost
+        for bill in bills
+        if bill.stated_cost or any(any(e.usage) for e in bill.added)
     ]
     whole = None if None in costs else sum(filter(None, costs))
     by_model = cost_of_totals(tuple(entries))

@@ -8,6 +8,7 @@ from token_audit.model.doubts import (
     FOREIGN,
     HARMLESS_DAMAGE,
     UNKNOWN_COUNTS,
+    UNNAMED,
     UNREAD,
 )
 from token_audit.model.notes import AuditError
@@ -51,6 +52,10 @@ def _why_no_usage(one: Scanned) -> str:
             f"{shown}: JSON in no known format ({foreign.detail}); "
             f"the simplest line accepted is {SIMPLEST_LINE}"
         )
+    if refused := scan.doubt(UNKNOWN_COUNTS):
+        return f"{shown}:{refused.line}: {refused.detail}"
+    if scan.doubt(UNNAMED):
+        return f"{shown} looks like a log; name it, or give a pattern that matches it"
     if bad := scan.doubt(*_BAD_LINES):
         return (
             f"{shown}:{bad.line}: {bad.detail}, and no line has usage; "

@@ -105,6 +105,26 @@ DAMAGED = _define(
         "Capture the run again, or mend the line.",
     )
 )
+UNNAMED = _define(
+    DoubtKind(
+        "unnamed",
+        "file",
+        "Left out {count} ending in .txt, .log or .out with token counts, first "
+        "{first}. "
+        "To read such files, name them with a pattern such as 'runs/**/*.txt'.",
+        AT_LEAST,
+        Quantity.ALL,
+        "Name the files, or move them away.",
+        is_strict=True,
+    )
+)
+EXTRA_COUNTS = _define(
+    DoubtKind(
+        "extra_counts",
+        "line",
+        "Did not add the other counts on {count}, first at {first}.",
+    )
+)
 HARMLESS_DAMAGE = _define(
     DoubtKind(
         "harmless_damage",
@@ -253,6 +273,36 @@ SEARCH_FEES = _define(
         estimated=Quantity.MONEY,
     )
 )
+MEDIA = _define(
+    DoubtKind(
+        "media",
+        "request",
+        "{count} had audio or made images, which cost more; priced as text.",
+        AT_LEAST,
+        Quantity.MONEY,
+        "Limit tokens, not dollars.",
+    )
+)
+UNMEASURED = _define(
+    DoubtKind(
+        "unmeasured",
+        "run",
+        "{count} made requests that the library could not count.",
+        AT_LEAST,
+        Quantity.USAGE,
+        "Log each response's usage.",
+    )
+)
+TWO_READINGS = _define(
+    DoubtKind(
+        "two_readings",
+        "request",
+        "The counts of {count} may overlap, and the stated cost does not tell.",
+        UNCERTAIN,
+        Quantity.USAGE,
+        "Write the counts as input, cache_creation, cache_read and output.",
+    )
+)
 UNTIMED = _define(
     DoubtKind(
         "untimed",
@@ -270,10 +320,10 @@ NO_MODEL = _define(
     DoubtKind(
         "no_model",
         "request",
-        "Unpriced: {count} with no model logged. Name one with --price-as MODEL.",
+        "Unpriced: {count} with no model logged. Name one with {details} MODEL.",
         AT_LEAST,
         Quantity.MONEY,
-        "Name the model with --price-as MODEL.",
+        "Name their model with --default-model MODEL.",
         is_strict=True,
     )
 )
@@ -374,6 +424,16 @@ DERIVED_1H = _define(
 )
 REPRICED = _define(
     DoubtKind("repriced", "request", "The logged token counts are priced as {details}.")
+)
+PEAK_PRICE = _define(
+    DoubtKind(
+        "peak_price",
+        "request",
+        "Priced {count} with no time at the peak rate; it is less off-peak.",
+        AT_MOST,
+        Quantity.MONEY,
+        "Log a time.",
+    )
 )
 STALE_PRICES = _define(
     DoubtKind(

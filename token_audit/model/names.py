@@ -7,6 +7,8 @@ from typing import NamedTuple
 _CLOUD_PREFIX = re.compile(
     r"(?:(global|us|eu|apac|jp|au|ca|in|us-gov)\.)?(?:anthropic|openai)\."
 )
+# From version 4 on, Anthropic puts the family first, and some gateways do not.
+_VERSION_FIRST = re.compile(r"^claude-([4-9](?:-\d)?)-([a-z]+)")
 _GATEWAY_TIERS = {"-fast": "fast", ":batch": "batch"}
 
 
@@ -32,7 +34,8 @@ def parse_model(logged: str) -> ModelId:
     name = re.sub(r"-v[12](:0)?(?=@|$)", "", name)
     name = name.removesuffix("@default").removesuffix("@latest")
     region = _region(path, label, on_cloud=bool(prefix) or on_vertex)
-    return ModelId(name.replace("@", "-").replace(".", "-"), region, tier, on_vertex)
+    name = name.replace("@", "-").replace(".", "-").removeprefix("databricks-")
+    return ModelId(_VERSION_FIRST.sub(r"claude-\2-\1", name), region, tier, on_vertex)
 
 
 def _region(path: str, label: str, on_cloud: bool) -> str:
@@ -53,3 +56,12 @@ def undated(logged: str) -> str:
 
 def version_order(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))
+
+
+def nameless_session(place: str) -> str:
+    """The session of lines that name none, given a hash of their file's path."""
+    return f"log-{place[:8]}"
+
+
+def is_nameless(session: str) -> bool:
+    return bool(re.fullmatch("log-[0-9a-f]{8}", session))

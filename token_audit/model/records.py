@@ -79,6 +79,7 @@ class ToolCall(NamedTuple):
     size: int  # of its result, in characters
 
 
+VERTEX: Final = "vertex"
 CLAUDE_CODE: Final = "claude-code"
 UNKNOWN_AGENT: Final = "unknown"  # of a remainder: some subagent or side call
 
@@ -88,7 +89,7 @@ class Setup(NamedTuple):
 
     source: str
     model: str = ""
-    tier: str = ""  # fast, ultrafast, batch or flex
+    tier: str = ""  # fast, ultrafast, batch, flex, priority or reserved
     region: str = ""
     project: str = ""
     branch: str = ""
@@ -102,6 +103,7 @@ class Setup(NamedTuple):
     prefix_hash: str = ""
     system_hash: str = ""
     tools_hash: str = ""
+    platform: str = ""  # a cloud whose prices differ from the maker's
     caller_log: str = ""  # a hash that ties a subagent's own log to its rollup
 
 
@@ -129,6 +131,8 @@ class Request(NamedTuple):
     stated_cost: int | None = None
     stated_with: str = ""  # shared by the requests whose cost is stated as one sum
     doubts: tuple[str, ...] = ()  # their kinds
+    alternative: Usage | None = None  # another reading, if its stated cost favours it
+    is_anonymous: bool = False  # it has a time but no id, so its copies have other ids
 
     @property
     def start(self) -> int | None:

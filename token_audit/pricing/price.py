@@ -1,7 +1,8 @@
 """What a request's tokens cost. Money is a whole number of tiny units."""
 
-from datetime import date, timedelta
+from datetime import UTC, datetime
 from fractions import Fraction
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from token_audit.model.doubts import (
@@ -9,10 +10,12 @@ from token_audit.model.doubts import (
     MAYBE_LONG,
     NO_MODEL,
     OVER_WINDOW,
+    PEAK_PRICE,
     REGION,
     REPRICED,
     STANDARD_TIER,
     STATED_PRICE,
+    TWO_READINGS,
     UNPRICED,
 )
 from token_audit.model.names import parse_model
@@ -24,7 +27,7 @@ UNITS_PER_DOLLAR = 10**24  # fine enough for every rate times every multiplier
 ANTHROPIC: Final = "anthropic"
 _NO_MODEL, _NO_RATE = "no model", "no rate"
 _PER_MILLION = UNITS_PER_DOLLAR // 10**6
-_DAY = 86_400_000
+_HOUR = 3_600_000
 _GOVERNMENT = Fraction(6, 5)
 _FAMILIES = {
     "claude": ANTHROPIC,
@@ -70,7 +73,7 @@ class Price:
         self.is_list_price = False  # our table's, for the logged model
         self.doubts: dict[str, str] = {}  # their kinds and details
         self.dearer: dict[str, Price] = {}  # the price if a doubt comes true
-        self.lacks: list[tuple[int, str]] = []  # counts in `Usage` that have no price
+        self.lacks: list[tuple[str, str]] = []  # counts in `Usage` that have no price
 
     @property
     def premium_1h(self) -> int:
@@ -106,6 +109,8 @@ class Price:
 
 
 class _Tariff(NamedTuple):
+    """The prices of one setup at one time."""
+
     usual: Price
     above: int  # the prompt size past which `long` holds; 0 if there is none
     long: Price
@@ -113,43 +118,58 @@ class _Tariff(NamedTuple):
 
 
 class Pricer:
-    def __init__(self, table: RateTable, price_as: str = "") -> None:
-        self.table, self.price_as = table, price_as
+    """`price_as` stands in for every model, and `default_model` for a missing one."""
+
+    def __init__(
+        self, table: RateTable, price_as: str = "", default_model: str = ""
+    ) -> None:
+        self.table, self.price_as, self._default_model = table, price_as, default_model
         self._tariffs: dict[tuple[Setup, int], _Tariff] = {}
         self._shared: dict[tuple[object, ...], _Tariff] = {}
         self._unpriced: dict[tuple[str, str, str], Price] = {}
+        # Neighbours nearly always share their setup and their hour.
+        self._last: tuple[Setup | None, int, _Tariff | None] = (None, 0, None)
 
     def price(self, request: Request) -> Price:
-        return self.prices([request])[0]
+        setup, usage, hour = request.setup, request.usage, (request.time or 0) // _HOUR
+        last_setup, last_hour, tariff = self._last
+        if tariff is None or setup is not last_setup or hour != last_hour:
+            tariff = self._tariffs.get((setup, hour)) or self._tariff(setup, hour)
+            self._last = setup, hour, tariff
+        price = tariff.usual
+        if 0 < tariff.above < (request.prompt_size or usage.context):
+            if request.prompt_size or request.kind not in Kind.SUMS:
+                price = tariff.long
+            elif 2 * usage.context >= tariff.above * request.calls:
+                price = tariff.summed  # its last request may be twice the average
+        for count, column in price.lacks:
+            if getattr(usage, count):
+                price = self._without(price.model, price.provider, f"no {column} rate")
+                break
+        if (
+            price.problem
+            and request.stated_cost
+            and setup.cost_basis != CostBasis.GUESS
+        ):
+            return self._without(price.model, price.provider, "")
+        return price
 
-    def prices(self, requests: list[Request]) -> list[Price]:
-        prices, setup, day = [], None, 0
-        for request in requests:
-            # Neighbours nearly always share their setup and their day.
-            if request.setup is not setup or (request.time or 0) // _DAY != day:
-                setup, day = request.setup, (request.time or 0) // _DAY
-                tariff = self._tariffs.get((setup, day)) or self._tariff(setup, day)
-                usual, above, long, summed = tariff
-            price, usage = usual, request.usage
-            if 0 < above < (request.prompt_size or usage[0] + usage[1] + usage[2]):
-                if request.prompt_size or request.kind not in Kind.SUMS:
-                    price = long
-                elif 2 * usage.context >= above * request.calls:
-                    price = summed  # its last request may be twice the average
-            for index, what in price.lacks:
-                if usage[index]:
-                    price = self._without(
-                        price.model, price.provider, f"no {what} rate"
-                    )
-                    break
-            if (
-                price.problem
-                and request.stated_cost
-                and setup.cost_basis != CostBasis.GUESS
-            ):
-                price = self._without(price.model, price.provider, "")
-            prices.append(price)
-        return prices
+    def as_billed(self, request: Request) -> Request:
+        """The request with the counts that only its prices can settle."""
+        if request.alternative and self._fits_its_cost(request):
+            request = _with_one_reading(request, request.usage)
+        elif request.alternative:
+            other = _with_one_reading(request, request.alternative)
+            request = other if self._fits_its_cost(other) else request
+        if request.usage.web_searches > 1 and (rate := self.price(request).rate):
+            most = rate.whole("most_searches") or request.usage.web_searches
+            request = request._replace(usage=request.usage._replace(web_searches=most))
+        return request
+
+    def _fits_its_cost(self, request: Request) -> bool:
+        lister = Pricer(self.table) if self.price_as and request.setup.model else self
+        ours, stated = lister.price(request).cost(request.usage), stated_units(request)
+        return 50 * abs(ours - stated) <= stated
 
     def _without(self, model: str, provider: str, problem: str) -> Price:
         """The price of a model that lacks a rate: its stated cost, if no `problem`."""
@@ -158,24 +178,60 @@ class Pricer:
             self._unpriced[key] = price = Price(*key)
             price.is_stated = not problem
             if problem == _NO_MODEL:
-                price.doubts[NO_MODEL] = ""
+                price.doubts[NO_MODEL] = "--default-model"
             elif problem:
                 price.doubts[UNPRICED] = model + f" ({problem})" * (problem != _NO_RATE)
             else:
                 price.doubts[STATED_PRICE] = model or "an unnamed model"
+            for kind in price.doubts if problem else ():
+                price.dearer[kind] = self._dearest
         return self._unpriced[key]
 
-    def _tariff(self, setup: Setup, day_number: int) -> _Tariff:
-        day = (
-            str(date(1970, 1, 1) + timedelta(day_number))
-            if day_number
-            else CHECKED_THROUGH
+    @cached_property
+    def _dearest(self) -> Price:
+        """What an unpriced request would cost at the most, by our table."""
+
+        def most(*columns: str) -> int:
+            every = (prefix + column for column in columns for prefix in ("", "long_"))
+            return int(self.table.dearest(*every) * _PER_MILLION)
+
+        price = Price("", "")
+        price.input, price.read, price.output = (
+            most("input"),
+            most("cache_read"),
+            most("output"),
         )
-        rate = self.table.find(self.price_as or setup.model, day)
-        terms = (setup.source, setup.model, setup.tier, setup.region, rate)
+        price.write_5m = price.write_1h = most("input", "cache_write_1h")
+        price.web_search = int(self.table.dearest("web_search") * UNITS_PER_DOLLAR)
+        return price
+
+    def _tariff(self, setup: Setup, hour: int) -> _Tariff:
+        moment = datetime.fromtimestamp(3600 * hour, UTC)
+        day = str(moment.date()) if hour else CHECKED_THROUGH
+        named = setup._replace(model=setup.model or self._default_model)
+        rate = self.table.find(self.price_as or named.model, day, setup.platform)
+        peak_hours = rate.text("peak_hours").split() if rate else []
+        if (
+            peak_hours
+            and hour
+            and not (moment.weekday() < 5 and str(moment.hour) in peak_hours)
+        ):
+            named = named._replace(tier="off_peak")
+        is_untimed = bool(peak_hours) and not hour
+        terms = (
+            setup.source,
+            named.model,
+            named.tier,
+            setup.region,
+            setup.platform,
+            rate,
+            is_untimed,
+        )
         if terms not in self._shared:
-            self._shared[terms] = self._new_tariff(setup, rate, day)
-        self._tariffs[setup, day_number] = self._shared[terms]
+            self._shared[terms] = self._new_tariff(named, rate, day)
+            if is_untimed:
+                self._shared[terms].usual.doubts[PEAK_PRICE] = ""
+        self._tariffs[setup, hour] = self._shared[terms]
         return self._shared[terms]
 
     def _new_tariff(self, setup: Setup, rate: Rate | None, day: str) -> _Tariff:
@@ -210,7 +266,9 @@ class Pricer:
     ) -> Price:
         logged, wanted = parse_model(setup.model), parse_model(self.price_as)
         tier = wanted.tier or setup.tier or logged.tier
-        region = region or wanted.region or logged.region
+        region = (
+            region or wanted.region or logged.region or "unknown" * bool(setup.platform)
+        )
         price = Price(setup.model, provider)
         speed = _tier_multiplier(rate, tier, is_long=bool(prefix))
         if speed is None:
@@ -249,8 +307,13 @@ class Pricer:
         return price
 
 
+def _with_one_reading(request: Request, usage: Usage) -> Request:
+    doubts = tuple(kind for kind in request.doubts if kind != TWO_READINGS)
+    return request._replace(usage=usage, alternative=None, doubts=doubts)
+
+
 _COUNTS = {
-    kind: (Usage._fields.index(field), words)
+    kind: (field, words)
     for kind, field, words in (
         ("input", "input", "input"),
         ("write_5m", "cache_creation", "cache_creation"),
@@ -268,7 +331,7 @@ def _listed_prices(rate: Rate, prefix: str, price: Price) -> dict[str, Fraction 
     short_lived = rate.number(f"{prefix}cache_write_5m")
     long_lived = rate.number(f"{prefix}cache_write_1h")
     seller = rate.text("provider")
-    if short_lived is None and seller in ("openai", "google"):
+    if short_lived is None and seller not in (ANTHROPIC, ""):
         short_lived = long_lived = plain  # these writes are ordinary input
     elif seller and price.provider and seller != price.provider:
         long_lived = short_lived  # lifetimes do not carry over between providers

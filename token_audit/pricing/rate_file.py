@@ -9,20 +9,21 @@ from fractions import Fraction
 
 from token_audit.model.names import parse_model
 from token_audit.model.notes import AuditError, cause_of
+from token_audit.pricing.litellm_file import litellm_rates
 from token_audit.pricing.table import Rate
 
 HEADER = "model,input,cache_creation,cache_read,output"
-_MAX_BYTES = 4 << 20
+_MAX_BYTES = 64 << 20
 _PRICES = ("input", "output", "cache_write_5m", "cache_write_1h", "cache_read")
 _TOKEN_PRICES = (
     *_PRICES,
     *(f"long_{column}" for column in _PRICES),
     "batch_cache_read",
 )
-_SIZES = ("context_window", "long_above")
+_SIZES = ("context_window", "default_window", "long_above", "most_searches")
 _DATES = ("valid_from", "valid_until")
 _FEES = ("web_search", "file_search")
-_TEXTS = ("model", "ids", "provider", "long_fast")
+_TEXTS = ("model", "ids", "provider", "long_fast", "peak_hours")
 _SYNONYMS = {
     "cache_creation": "cache_write_5m",
     "cache_write": "cache_write_5m",
@@ -46,6 +47,8 @@ def read_rate_file(path: str) -> list[Rate]:
             f"{path}: over {_MAX_BYTES >> 20} MiB, too large for a rate file"
         )
     text = saved.decode(json.detect_encoding(saved), "replace")
+    if text.lstrip().startswith("{"):
+        return _from_json(path, text)
     for delimiter in ",;\t":
         rows = _rows(text, delimiter)
         for index, (_, cells) in enumerate(rows):
@@ -55,6 +58,18 @@ def read_rate_file(path: str) -> list[Rate]:
                     path, rows[index][0], columns, rows[index + 1 :], delimiter
                 )
     raise AuditError(f"{path}: no header line; it should be {HEADER}")
+
+
+def _from_json(path: str, text: str) -> list[Rate]:
+    try:
+        rates = litellm_rates(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise AuditError(f"{path}:{error.lineno}: not JSON ({error.msg})") from error
+    except (ValueError, RecursionError):
+        rates = []
+    if not rates:
+        raise AuditError(f"{path}: no header line, nor LiteLLM's prices; try {HEADER}")
+    return rates
 
 
 def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:

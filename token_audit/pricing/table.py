@@ -2,9 +2,11 @@
 
 import csv
 import os
+from collections.abc import Iterable
 from fractions import Fraction
 
 from token_audit.model.names import ModelId, parse_model
+from token_audit.model.records import VERTEX
 
 CHECKED_THROUGH = "2026-12-21"
 _CLAUDE_SEARCH_FEE = "0.01"  # the same for every model
@@ -19,7 +21,7 @@ _INHERITED = (
         "ultrafast_multiplier",
     ),
     *("batch_multiplier", "us_geo_multiplier", "regional_multiplier"),
-    *("web_search", "file_search"),
+    *("web_search", "file_search", "most_searches"),
 )
 
 
@@ -55,11 +57,17 @@ class RateTable:
         for rate in self._packaged:
             for id in rate.ids():
                 self._by_name.setdefault(id.name, []).append(rate)
+        self._users_by_name: dict[str, list[tuple[ModelId, Rate]]] = {}
+        for rate in self._users:
+            for id in rate.ids():
+                self._users_by_name.setdefault(self._canonical(id.name), []).append(
+                    (id, rate)
+                )
         self._overlaid: dict[tuple[Rate, Rate | None], Rate] = {}
 
     def models(self) -> list[str]:
         names: dict[ModelId, str] = {}
-        for rate in (*self._users, *self._packaged):
+        for rate in (*(r for r in self._users if not r.text("exact")), *self._packaged):
             id = parse_model(rate.model)
             names.setdefault(id._replace(name=self._canonical(id.name)), rate.model)
         return list(names.values())
@@ -70,17 +78,17 @@ class RateTable:
     def history(self, model: str) -> list[Rate]:
         """Every row of a model, the user's first."""
         id = parse_model(model)
-        return [*self._users_rows(id), *self._by_name.get(id.name, ())]
+        return [*self._users_rows(model), *self._by_name.get(id.name, ())]
 
-    def find(self, model: str, day: str) -> Rate | None:
+    def find(self, model: str, day: str, platform: str = "") -> Rate | None:
         """The row for a model on a UTC day. Only an exact id matches."""
         id = parse_model(model)
         rows = [rate for rate in self._by_name.get(id.name, ()) if rate.holds_on(day)]
-        platform = "vertex" if id.on_vertex else ""
+        platform = VERTEX if id.on_vertex else platform
         ours = max(
             rows, key=lambda rate: rate.text("platform") == platform, default=None
         )
-        theirs = next((r for r in self._users_rows(id) if r.holds_on(day)), None)
+        theirs = next((r for r in self._users_rows(model) if r.holds_on(day)), None)
         if theirs is None:
             return ours
         if (theirs, ours) not in self._overlaid:
@@ -91,19 +99,40 @@ class RateTable:
         rows = self._by_name.get(name)
         return parse_model(rows[0].model).name if rows else name
 
-    def _users_rows(self, id: ModelId) -> list[Rate]:
+    def _users_rows(self, model: str) -> list[Rate]:
         """A row that names a region or a tier is for that alone, and comes first."""
-        name = self._canonical(id.name)
+        id, logged = parse_model(model), model.lower()
         matches = [
-            (own.tier != id.tier, own.region != id.region, own.name != id.name, number)
-            for number, rate in enumerate(self._users)
-            for own in rate.ids()
-            if self._canonical(own.name) == name
-            and own.region in ("", "unknown", id.region)
+            (own, rate)
+            for own, rate in self._users_by_name.get(self._canonical(id.name), ())
+            if own.region in ("", "unknown", id.region)
             and own.tier in ("", id.tier)
+            and (not rate.text("exact") or rate.model.lower() == logged)
         ]
-        numbers = dict.fromkeys(match[-1] for match in sorted(matches))
-        return [self._users[number] for number in numbers]
+        matches.sort(
+            key=lambda match: (
+                match[1].model.lower() != logged,
+                match[0].tier != id.tier,
+                match[0].region != id.region,
+                match[0].name != id.name,
+            )
+        )
+        return list(dict.fromkeys(rate for _, rate in matches))
+
+    def unused_rows(self, logged_models: Iterable[str]) -> list[str]:
+        """The models of the user's rows that are neither in our table nor logged."""
+        used = {*self._by_name, *(parse_model(model).name for model in logged_models)}
+        return [
+            rate.model
+            for rate in self._users
+            if not rate.text("source") and used.isdisjoint(id.name for id in rate.ids())
+        ]
+
+    def dearest(self, *columns: str) -> Fraction:
+        """The highest price that our table has in any of these columns."""
+        return max(
+            rate.number(c) or Fraction(0) for rate in self._packaged for c in columns
+        )
 
 
 def _overlay(theirs: Rate, ours: Rate | None) -> Rate:

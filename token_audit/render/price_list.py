@@ -15,6 +15,7 @@ _MULTIPLIERS = {
     "fast_multiplier": "fast",
     "ultrafast_multiplier": "ultrafast",
     "batch_multiplier": "batch",
+    "off_peak_multiplier": "off-peak",
     "us_geo_multiplier": "US only",
     "regional_multiplier": "cloud region",
 }

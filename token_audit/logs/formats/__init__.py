@@ -8,6 +8,7 @@ from token_audit.logs.formats.custom import CustomReader
 from token_audit.logs.formats.export import ExportReader
 from token_audit.logs.formats.gemini import GeminiApiReader
 from token_audit.logs.formats.gemini_cli import GeminiChatReader, GeminiRunReader
+from token_audit.logs.formats.genai_spans import GenAiSpanReader
 from token_audit.logs.formats.litellm import LiteLlmReader
 from token_audit.logs.formats.openai import OpenAiReader
 from token_audit.logs.formats.otel import OtelReader
@@ -26,6 +27,7 @@ READERS: tuple[type[Reader], ...] = (
     GeminiChatReader,
     PiReader,
     OtelReader,
+    GenAiSpanReader,
     LiteLlmReader,
     OpenAiReader,
     GeminiApiReader,

@@ -1,18 +1,24 @@
 """Responses of Anthropic's Messages and Batch APIs, and of Bedrock's Converse."""
 
-from token_audit.logs.fields import Record, count, model_name, name, part, parts
+from token_audit.logs.counts import read_counts
+from token_audit.logs.fields import Record, model_name, name, part
 from token_audit.logs.formats.claude_message import EventStream, read_message
 from token_audit.logs.formats.labels import labels_of
 from token_audit.logs.sheet import Reader, Sheet
 from token_audit.model.records import State
-from token_audit.model.usage import Usage
 
 _SOURCE = "anthropic-api"
+_CONVERSE_KEYS = {
+    *("inputTokens", "outputTokens", "totalTokens"),
+    *("cacheReadInputTokens", "cacheWriteInputTokens", "cacheDetails"),
+}
 _EVENTS = ("message_start", "message_delta", "message_stop", "ping")
 _BATCH_ENDINGS = ("succeeded", "errored", "canceled", "expired")
 
 
 class AnthropicReader(Reader):
+    reads_wrapped = True
+
     def __init__(self, sheet: Sheet) -> None:
         super().__init__(sheet)
         self._events = EventStream()
@@ -31,17 +37,27 @@ class AnthropicReader(Reader):
         session, time, setup = labels_of(record, _SOURCE)
         chain = self.sheet.loose_chain(session)
         if logged := _converse_usage(record):
-            usage = _converse_counts(logged)
+            counts = read_counts(logged, cache_is_inside=False)
             request_id = name(part(record, "ResponseMetadata").get("RequestId"))
-            id = self.sheet.identify(request_id, session, usage, time)
-            chain.request(id, setup._replace(source="bedrock"), time).offer(usage)
+            stated = part(record, "serviceTier") or part(
+                part(record, "metadata"), "serviceTier"
+            )
+            tier = name(stated.get("type")).replace("default", "")
+            setup = setup._replace(source="bedrock", tier=tier)
+            draft = chain.saved_request(request_id, session, counts.usage, setup, time)
+            counts.write_on(draft)
         elif _batch_ending(record) == "succeeded":
             message = part(record["result"], "message")
+            read_counts(part(message, "usage"))  # refuses what would be left over
             setup = setup._replace(model=model_name(message.get("model")), tier="batch")
             read_message(chain, message, setup, time, State.FINAL)
         elif record.get("type") == "message":
             request_id = name(record.get("_request_id") or record.get("request_id"))
-            read_message(chain, record, setup, time, State.FINAL, request_id)
+            counts = read_counts(record["usage"], cache_is_inside=False)
+            if sent := read_message(
+                chain, record, setup, time, State.FINAL, request_id
+            ):
+                sent.stated_cost = counts.stated_cost
         else:
             self._events.read(chain, record, setup, time)
 
@@ -52,22 +68,8 @@ def _batch_ending(record: Record) -> object:
 
 def _converse_usage(record: Record) -> Record:
     logged = part(record, "usage") or part(part(record, "metadata"), "usage")
-    # Other libraries have inputTokens too, with the cached tokens inside it.
-    foreign = ("cachedInputTokens", "inputTokenDetails", "cacheCreationInputTokens")
-    is_converse = "inputTokens" in logged and not any(key in logged for key in foreign)
-    return logged if is_converse else {}
-
-
-def _converse_counts(logged: Record) -> Usage:
-    by_lifetime = {"5m": 0, "1h": 0}
-    for detail in parts(logged, "cacheDetails"):
-        if (lifetime := name(detail.get("ttl"))) in by_lifetime:
-            by_lifetime[lifetime] += count(detail, "inputTokens")
-    return Usage(
-        count(logged, "inputTokens"),
-        max(count(logged, "cacheWriteInputTokens"), sum(by_lifetime.values())),
-        count(logged, "cacheReadInputTokens"),
-        count(logged, "outputTokens"),
-        by_lifetime["5m"],
-        by_lifetime["1h"],
+    # Libraries have inputTokens too, with the cached tokens inside it.
+    is_converse = "inputTokens" in logged and (
+        logged.keys() <= _CONVERSE_KEYS or "stopReason" in record
     )
+    return logged if is_converse else {}

@@ -4,8 +4,10 @@ import json
 from collections import deque
 from contextlib import suppress
 
+from token_audit.logs.count_names import refuse_if_counted
 from token_audit.logs.fields import (
     Record,
+    count,
     digest,
     first,
     instant,
@@ -13,10 +15,9 @@ from token_audit.logs.fields import (
     model_name,
     name,
     part,
-    refuse_if_counted,
     size,
 )
-from token_audit.logs.formats.openai import openai_tier, openai_usage
+from token_audit.logs.formats.labels import openai_tier
 from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Call, Draft, Reader, Sheet
 from token_audit.model.records import Happening, Kind, Setup
 from token_audit.model.usage import NO_USAGE, Usage
@@ -152,12 +153,12 @@ class CodexReader(Reader):
                 self._chain.asked = time
 
     def _token_count(self, info: Record, time: int | None) -> None:
-        running = openai_usage(part(info, "total_token_usage"))
+        running = codex_usage(part(info, "total_token_usage"))
         last = part(info, "last_token_usage")
         before = self._totals.get(self._thread, NO_USAGE)
         if not info or (any(running) and running == before):
             return
-        usage = openai_usage(last) if last else running
+        usage = codex_usage(last) if last else running
         if not last and running.tokens >= before.tokens:
             usage = running.less(before)
         self._totals[self._thread] = running
@@ -179,7 +180,7 @@ class CodexReader(Reader):
             self._unpaired.append(("count", draft))
 
     def _usage_record(self, payload: Record, time: int | None) -> None:
-        usage = openai_usage(part(payload, "usage"))
+        usage = codex_usage(part(payload, "usage"))
         id = self.sheet.identify(name(payload.get("response_id")), "", usage, time)
         if id in self._chain.drafts:
             return
@@ -205,3 +206,11 @@ class CodexReader(Reader):
         draft.calls += self._calls
         self._chain.asked, self._answered, self._calls = self._answered, None, []
         return draft
+
+
+def codex_usage(logged: Record) -> Usage:
+    """The input holds the cached tokens, and `total_tokens` is not always a sum."""
+    read = count(logged, "cached_input_tokens")
+    written = count(logged, "cache_write_input_tokens")
+    plain = max(count(logged, "input_tokens") - read - written, 0)
+    return Usage(plain, written, read, count(logged, "output_tokens"))

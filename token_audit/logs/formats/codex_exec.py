@@ -1,8 +1,7 @@
 """The output of `codex exec --json`: a running total for each thread."""
 
 from token_audit.logs.fields import Record, digest, instant, name, part
-from token_audit.logs.formats.codex import SOURCE
-from token_audit.logs.formats.openai import openai_usage
+from token_audit.logs.formats.codex import SOURCE, codex_usage
 from token_audit.logs.sheet import Reader, Sheet
 from token_audit.model.doubts import UNLOGGED_AGENTS
 from token_audit.model.records import ModelTotal, Result, Setup
@@ -32,7 +31,7 @@ class CodexExecReader(Reader):
         elif kind == "turn.failed":
             chain.end_turn(self.sheet.new_id(time, chain.session, last), True, time)
         elif kind == "turn.completed":
-            running = openai_usage(part(record, "usage"))
+            running = codex_usage(part(record, "usage"))
             chain.close_run()  # its total also holds any turn that failed before it
             result = Result(
                 digest(chain.session, running),

@@ -1,90 +1,88 @@
-"""The log that people write themselves: an object a line, with the counts."""
+"""What people's own code logs: their own lines, and the usage objects of libraries."""
 
+from token_audit.logs.count_names import KIND_ROLES, meaning_of
+from token_audit.logs.counts import read_counts
 from token_audit.logs.fields import (
-    BadRecordError,
     Record,
-    count,
     digest,
     first,
     name,
     part,
+    parts,
+    size,
     stated_cost,
 )
-from token_audit.logs.formats.claude_message import claude_usage, with_terms
-from token_audit.logs.formats.labels import TIME_KEYS, labels_of
-from token_audit.logs.formats.openai import is_openai_usage, openai_tier, openai_usage
+from token_audit.logs.formats.labels import TIME_KEYS, labels_of, with_stated_terms
 from token_audit.logs.sheet import UNIQUE_ID_LENGTH, Moment, Reader
-from token_audit.model.usage import Usage
 
 SIMPLEST_LINE = '{"model": "claude-sonnet-4-6", "input": 10, "output": 200}'
 
-_API_NAMES = {
-    "input_tokens": ("input", "inputTokens"),
-    "cache_creation_input_tokens": (
-        *("cache_creation", "cache_creation_tokens", "cache_write"),
-        *("cache_write_tokens", "cacheCreationInputTokens"),
-    ),
-    "cache_read_input_tokens": (
-        *("cache_read", "cache_read_tokens", "cacheReadInputTokens"),
-    ),
-    "output_tokens": ("output", "outputTokens"),
-}
-_API_KEYS = (*_API_NAMES, "prompt_tokens", "completion_tokens")
-_SHORT_KEYS = [alias for aliases in _API_NAMES.values() for alias in aliases]
-_CACHE_KEYS = [key for key in (*_API_KEYS, *_SHORT_KEYS) if key.startswith("cache")]
-_KNOWN_KEYS = frozenset(
-    (
-        *_API_KEYS,
-        *_SHORT_KEYS,
-        "total_tokens",
-        "max_tokens",
-        "reasoning_tokens",
-        "cached_tokens",
-        "cached_input_tokens",
-    )
+# The first of these that holds counts is read. `totalUsage` sums a run's steps.
+_USAGE_KEYS = (
+    *("usage_metadata", "totalUsage", "usage", "usageMetadata"),
+    *("token_usage", "tokenUsage", "tokens"),
 )
+_ID_KEYS = ("message_id", "provider_response_id", "response_id", "id")
+_COST_KEYS = ("total_cost_usd", "cost_usd", "estimated_cost_usd", "total_cost", "cost")
 _API_IDS = ("msg_", "req_", "resp_", "chatcmpl-")
-_NO_COUNTS = ("rate", "ratio", "pct", "ttl", "cost", "usd", "hit", "hits", "size")
 
 
 class CustomReader(Reader):
+    reads_wrapped = True
+
     def accepts(self, record: Record) -> bool:
-        return _has_counts(part(record, "usage")) or _has_counts(record)
+        # A run's own counts only repeat its last step, or sum them all.
+        has_steps = any("usage" in step for step in parts(record, "steps"))
+        return not has_steps and _usage_object(record) is not None
 
     def read(self, record: Record) -> None:
-        logged = record["usage"] if _has_counts(part(record, "usage")) else record
-        session, time, setup = labels_of(record, "custom")
-        renamed = _under_api_names(logged)
-        if is_openai_usage(logged):
-            usage = openai_usage(renamed)
-            setup = setup._replace(tier=openai_tier(record.get("service_tier")))
-        else:
-            usage, setup = claude_usage(renamed), with_terms(setup, logged)
-        _refuse_stray_counts(logged, usage)
+        logged = _usage_object(record) or record
+        counts = read_counts(
+            logged,
+            is_own_line=True,
+            is_among_labels=logged is record,
+            cost=stated_cost(first(record, *_COST_KEYS)),
+        )
+        if not counts.calls:
+            summed = size(record, "num_turns") or size(record, "requests")
+            counts = counts._replace(calls=summed)
+        # LangChain and the Vercel AI SDK keep the response's labels one level down.
+        response = part(record, "response_metadata") or part(record, "response")
+        labelled = {**response, **part(record, "model"), **record}
+        if response:
+            labelled["id"] = response.get("id") or record.get("id")
+        session, time, setup = labels_of(labelled, "custom")
+        setup = with_stated_terms(setup, labelled, logged)
         sheet, request_id = self.sheet, name(first(record, "request_id", "requestId"))
-        given = name(first(record, "message_id", "id")) or request_id
+        given = name(first(labelled, *_ID_KEYS)) or request_id
         if len(given) >= UNIQUE_ID_LENGTH and not given.startswith(_API_IDS):
             given = digest(given)  # it may be a whole run's
-        id = sheet.identify(
-            given, (session, setup.model, time, usage.output), usage, time
-        )
         chain = sheet.chain("custom", session) if session else sheet.loose_chain()
-        draft = chain.request(id, setup, time)
-        draft.offer(usage)
+        scope = (session, setup.model, time, counts.usage.output)
+        draft = chain.saved_request(given, scope, counts.usage, setup, time)
+        counts.write_on(draft)
         draft.request_id = request_id
-        draft.stated_cost = stated_cost(first(record, "total_cost_usd", "cost_usd"))
         if time is None and first(record, *TIME_KEYS):
             draft.moment = Moment(None)  # unreadable, so a neighbour's will not do
         if turn := name(record.get("turn")):
             draft.turn = digest(turn)
 
 
-def _has_counts(logged: Record) -> bool:
+def _usage_object(record: Record) -> Record | None:
+    """The object that holds a record's counts, which may be the record itself."""
+    for key in _USAGE_KEYS:
+        if isinstance(logged := record.get(key), dict) and _has_counts(logged):
+            return logged
     # "input" and "output" alone may just as well hold a conversation.
-    return (
-        any(key in logged for key in (*_API_KEYS, *_CACHE_KEYS))
-        or any(_looks_like_count(logged.get(key)) for key in _SHORT_KEYS)
-        or {"model", "input", "output"} <= logged.keys()
+    is_own = "model" in record and "input" in record and "output" in record
+    return record if is_own or _has_counts(record) else None
+
+
+def _has_counts(logged: Record) -> bool:
+    return any(
+        meaning_of(key, True).role in KIND_ROLES
+        and (_looks_like_count(value) or key.endswith("_tokens"))
+        for key, value in logged.items()
     )
 
 
@@ -92,36 +90,3 @@ def _looks_like_count(value: object) -> bool:
     if isinstance(value, str):
         return value.removeprefix("-").replace(".", "", 1).isdecimal()
     return type(value) in (int, float)
-
-
-def _under_api_names(logged: Record) -> Record:
-    renamed = dict(logged)
-    taken = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
-    for api_name, aliases in _API_NAMES.items():
-        given = next((key for key in aliases if key in logged), None)
-        is_split = given == "cache_creation" and isinstance(logged[given], dict)
-        if (
-            given
-            and not is_split
-            and logged.keys().isdisjoint((api_name, taken.get(api_name)))
-        ):
-            renamed[api_name] = count(logged, given)
-    return renamed
-
-
-def _refuse_stray_counts(logged: Record, usage: Usage) -> None:
-    """A count under a name that we do not know may be the one that seems to be zero."""
-    for key, value in logged.items():
-        if (
-            key in _KNOWN_KEYS
-            or key.endswith(_NO_COUNTS)
-            or not (value and _looks_like_count(value))
-        ):
-            continue
-        if key.startswith("cache") and not usage.cached:
-            wanted = "cache_read or cache_creation, outside the input"
-        elif key.endswith("_tokens") and not (usage.context and usage.output):
-            wanted = "input or output"
-        else:
-            continue
-        raise BadRecordError(f"{key[:40]} is not a known count; name it {wanted}")

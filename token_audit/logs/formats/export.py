@@ -1,6 +1,7 @@
 """Our own export: how it is read and written. docs/export.md lists the fields."""
 
 import json
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
@@ -34,6 +35,7 @@ VERSION = 2
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _TIMES = ("time", "started", "since")
 _SHARED = ("session", "agent", "turn", "setup")  # by the requests of one line
+_ONCE_HASHED = ("custom", "bedrock", "openai-api", "gemini-api", "litellm")
 _LARGEST_SUM = 10**6 * MAX_COUNT  # a stored count may add up several logged ones
 _REQUESTS_PER_LINE = 200
 
@@ -78,9 +80,15 @@ def _request(stored: Record) -> Request:
 
 
 def _from_version_1(request: Request) -> Request:
-    """Version 1 kept a short id, or a remainder's result, in the id before a `#`."""
+    """Version 1 kept a short id, or a remainder's result, in the id before a `#`.
+
+    A timed line with no id had a hash for one.
+    """
     if "#" not in request.id:
-        return request
+        is_hash = request.setup.source in _ONCE_HASHED and re.fullmatch(
+            "[0-9a-f]{16}", request.id
+        )
+        return request._replace(is_anonymous=bool(is_hash))
     if request.kind in Kind.SUMS:
         return request._replace(result=request.id.rpartition("#")[0])
     return request._replace(short_id=request.id.partition("#")[0])

@@ -1,9 +1,12 @@
 """Responses of the Gemini API, in camel case or as Python dumps them."""
 
-from token_audit.logs.fields import Record, count, first, name, part, parts
-from token_audit.logs.formats.labels import labels_of
+from token_audit.logs.counts import read_counts
+from token_audit.logs.fields import Record, first, name, part, parts
+from token_audit.logs.formats.labels import labels_of, with_stated_terms
 from token_audit.logs.sheet import Reader
 from token_audit.model.usage import Usage
+
+_BATCH_KEYS = {"key", "request", "response", "status", "processed_time", "metadata"}
 
 
 def gemini_usage(
@@ -22,41 +25,41 @@ def _camel_case(record: Record) -> Record:
 
 
 def _metadata(record: Record) -> Record:
-    return _camel_case(part(record, "usageMetadata") or part(record, "usage_metadata"))
+    return part(record, "usageMetadata") or part(record, "usage_metadata")
+
+
+def _batch_response(record: Record) -> Record:
+    is_batch = record.keys() <= _BATCH_KEYS and (
+        "key" in record or "processed_time" in record
+    )
+    return part(record, "response") if is_batch else {}
 
 
 class GeminiApiReader(Reader):
+    reads_wrapped = True
+
     def accepts(self, record: Record) -> bool:
-        return "promptTokenCount" in _metadata(record) or (
-            "usageMetadata" in record or "candidates" in record
-        )
+        response = _batch_response(record) or record
+        has_counts = "prompt_token_count" in part(response, "usage_metadata")
+        return has_counts or "usageMetadata" in response or "candidates" in response
 
     def read(self, record: Record) -> None:
-        logged = _metadata(record)
-        usage = gemini_usage(
-            count(logged, "promptTokenCount"),
-            count(logged, "cachedContentTokenCount"),
-            count(logged, "toolUsePromptTokenCount"),
-            count(logged, "candidatesTokenCount"),
-            count(logged, "thoughtsTokenCount"),
-        )
-        if not any(usage):
+        response = _batch_response(record) or record
+        counts = read_counts(logged := _metadata(response))
+        if not any(usage := counts.usage):
             return
-        session, time, setup = labels_of(record, "gemini-api")
-        traffic = name(first(logged, "serviceTier", "trafficType")).lower()
-        tier = "fast" if "priority" in traffic else "flex" * ("flex" in traffic)
-        given = name(first(record, "responseId", "response_id"))
-        id = self.sheet.identify(
-            given, session, Usage(usage.context) if given else usage, time
+        session, time, setup = labels_of(response, "gemini-api")
+        setup = with_stated_terms(setup, response, logged)
+        if response is not record:
+            setup = setup._replace(tier="batch")
+        given = name(first(response, "responseId", "response_id"))
+        # Each chunk of a stream restates the counts, and all share the prompt's.
+        shared = Usage(usage.context) if given else usage
+        draft = self.sheet.loose_chain(session).saved_request(
+            given, session, shared, setup, time
         )
-        draft = self.sheet.loose_chain(session).request(
-            id, setup._replace(tier=tier), time
-        )
-        # Each chunk of a stream restates the counts.
-        searches = max(_searches(record), draft.usage.web_searches)
-        if "gemini-2" in setup.model:
-            searches = min(searches, 1)  # billed by the grounded request, not the query
-        draft.offer(usage._replace(web_searches=searches))
+        searches = max(_searches(response), draft.usage.web_searches)
+        counts._replace(usage=usage._replace(web_searches=searches)).write_on(draft)
 
 
 def _searches(record: Record) -> int:

@@ -1,50 +1,66 @@
-"""LiteLLM's standard logging payload."""
+"""LiteLLM's standard logging payload, and the rows of its spend log."""
 
-from token_audit.logs.fields import Record, instant, model_name, name, part, stated_cost
-from token_audit.logs.formats.claude_message import claude_usage, with_terms
-from token_audit.logs.formats.openai import is_openai_usage, openai_tier, openai_usage
+import json
+from contextlib import suppress
+
+from token_audit.logs.counts import read_counts
+from token_audit.logs.fields import (
+    Record,
+    first,
+    instant,
+    model_name,
+    name,
+    part,
+    stated_cost,
+)
+from token_audit.logs.formats.labels import with_stated_terms
 from token_audit.logs.sheet import Reader
 from token_audit.model.records import CostBasis, Setup
-from token_audit.model.usage import Usage
+
+_COUNT_KEYS = ("prompt_tokens", "completion_tokens")
 
 
 class LiteLlmReader(Reader):
     def accepts(self, record: Record) -> bool:
-        return "call_type" in record and "response_cost" in record
+        return "call_type" in record and (
+            "response_cost" in record or "spend" in record
+        )
 
     def read(self, record: Record) -> None:
-        given = name(record.get("id"))
-        from_own_cache = record.get("cache_hit") is True or "_cache_hit" in given
-        failed = record.get("status", "success") != "success"
-        if from_own_cache or (failed and not record.get("response_cost")):
+        given = name(first(record, "id", "request_id"))
+        cost = stated_cost(first(record, "response_cost", "spend"))
+        from_own_cache = (
+            record.get("cache_hit") in (True, "True") or "_cache_hit" in given
+        )
+        failed = record.get("status") not in ("success", None)
+        if from_own_cache or (failed and not cost):
             return
+        metadata, response = _object(record.get("metadata")), part(record, "response")
         logged = (
-            part(part(record, "metadata"), "usage_object")
-            or part(part(record, "response"), "usage")
-            or record
+            part(metadata, "usage_object")
+            or part(response, "usage")
+            or part(metadata, "additional_usage_values")
         )
-        usage = _usage(logged, record)
-        model = model_name(record.get("model"))
-        setup = with_terms(Setup("litellm", model, cost_basis=CostBasis.COUNTS), logged)
-        if "claude" not in model:  # Claude's priority tier is not its fast mode
-            stated = part(record, "cost_breakdown").get("service_tier")
-            tier = stated or part(record, "response").get("service_tier")
-            setup = setup._replace(tier=openai_tier(tier))
-        session, started = (
-            name(record.get("session_id")),
-            instant(record.get("startTime")),
+        if "input_tokens" not in logged:
+            logged = {key: record[key] for key in _COUNT_KEYS if key in record} | logged
+        counts = read_counts(logged, cost=cost)
+        tier = part(record, "cost_breakdown").get("service_tier") or response.get(
+            "service_tier"
         )
-        time = started or instant(record.get("endTime"))
-        id = self.sheet.identify(given, session, usage, time)
-        draft = self.sheet.loose_chain(session).request(id, setup, time)
-        draft.offer(usage)
-        draft.stated_cost = stated_cost(record.get("response_cost"))
+        setup = Setup(
+            "litellm", model_name(record.get("model")), cost_basis=CostBasis.COUNTS
+        )
+        setup = with_stated_terms(setup, {**record, "service_tier": tier}, logged)
+        session = name(record.get("session_id"))
+        time = instant(record.get("startTime")) or instant(record.get("endTime"))
+        chain = self.sheet.loose_chain(session)
+        draft = chain.saved_request(given, session, counts.usage, setup, time)
+        counts._replace(alternative=None).write_on(draft)
 
 
-def _usage(logged: Record, record: Record) -> Usage:
-    if "input_tokens" in logged:
-        return openai_usage(logged) if is_openai_usage(logged) else claude_usage(logged)
-    counts: Record = {
-        k: record[k] for k in ("prompt_tokens", "completion_tokens") if k in record
-    }
-    return openai_usage({**counts, **logged})
+def _object(value: object) -> Record:
+    """A row that comes from the database may hold its JSON as text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}

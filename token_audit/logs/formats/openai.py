@@ -1,5 +1,6 @@
 """OpenAI's Chat Completions and Responses, whole, streamed or from a batch."""
 
+from token_audit.logs.counts import read_counts
 from token_audit.logs.fields import (
     Record,
     count,
@@ -7,64 +8,21 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
-    stated_cost,
 )
-from token_audit.logs.formats.labels import labels_of
+from token_audit.logs.formats.claude_message import with_terms
+from token_audit.logs.formats.labels import labels_of, openai_tier
 from token_audit.logs.sheet import Reader
 from token_audit.model.records import Happening
-from token_audit.model.usage import Usage
 
 _OBJECTS = (
     *("chat.completion", "chat.completion.chunk", "text_completion"),
     *("response", "response.compaction"),
 )
-_TIERS = {"priority": "fast", "fast": "fast", "ultrafast": "ultrafast", "flex": "flex"}
-_MARKS = (
-    *("prompt_tokens", "completion_tokens", "input_tokens_details"),
-    *("cached_tokens", "cached_input_tokens"),
-)
-
-
-def openai_tier(logged: object) -> str:
-    return _TIERS.get(name(logged), "")
-
-
-def is_openai_usage(logged: Record) -> bool:
-    return any(key in logged for key in _MARKS)
-
-
-def openai_usage(logged: Record) -> Usage:
-    """Take the cached tokens out of the input. Reasoning is already in the output."""
-    details = part(logged, "prompt_tokens_details") or part(
-        logged, "input_tokens_details"
-    )
-    prompt = count(logged, "prompt_tokens") or count(logged, "input_tokens")
-    read = (
-        count(details, "cached_tokens")
-        or count(logged, "cached_input_tokens")
-        or count(logged, "cached_tokens")
-        or count(logged, "cache_read_input_tokens")
-    )
-    ours = part(details, "cache_write_tokens_details")
-    claudes = part(details, "cache_creation_token_details")  # through a gateway
-    short = count(ours, "ttl_30m_tokens") + count(claudes, "ephemeral_5m_input_tokens")
-    long = count(ours, "ttl_12h_tokens") + count(claudes, "ephemeral_1h_input_tokens")
-    written = max(
-        count(details, "cache_write_tokens"),
-        count(details, "cache_creation_tokens"),
-        count(logged, "cache_write_input_tokens"),
-        count(logged, "cache_creation_input_tokens"),
-        short + long,
-    )
-    plain = prompt - read - written
-    if plain < 0 and "cache_creation_input_tokens" in logged:
-        plain = prompt - read  # gateways once left writes out of the prompt's count
-    output = count(logged, "completion_tokens") or count(logged, "output_tokens")
-    searches = count(part(logged, "server_tool_use"), "web_search_requests")
-    return Usage(max(plain, 0), written, read, output, short, long, searches)
 
 
 class OpenAiReader(Reader):
+    reads_wrapped = True
+
     def accepts(self, record: Record) -> bool:
         is_event = name(record.get("type")).startswith("response.")
         return is_event or _body(record).get("object") in _OBJECTS
@@ -84,15 +42,14 @@ class OpenAiReader(Reader):
         self.sheet.events.pop(digest("no usage", given), None)
         in_batch = "custom_id" in record and body is not record
         tier = "batch" if in_batch else openai_tier(body.get("service_tier"))
-        usage = openai_usage(logged)
-        usage = usage._replace(
-            web_searches=usage.web_searches or _web_searches(body),
+        counts = read_counts(logged, cache_is_inside=True)
+        usage = counts.usage._replace(
+            web_searches=counts.usage.web_searches or _web_searches(body),
             file_searches=len(_items(body, "file_search_call")),
         )
-        id = self.sheet.identify(given, (session, time), usage, time)
-        draft = chain.request(id, setup._replace(tier=tier), time)
-        draft.offer(usage)
-        draft.stated_cost = stated_cost(logged.get("cost"))
+        setup = with_terms(setup._replace(tier=tier), logged)
+        draft = chain.saved_request(given, (session, time), usage, setup, time)
+        counts._replace(usage=usage, alternative=None).write_on(draft)
 
 
 def _body(record: Record) -> Record:

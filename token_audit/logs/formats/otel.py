@@ -1,7 +1,6 @@
 """Claude Code's OpenTelemetry events, as a collector's file exporter writes them."""
 
 from token_audit.logs.fields import (
-    BadRecordError,
     Record,
     count,
     digest,
@@ -14,7 +13,7 @@ from token_audit.logs.fields import (
     size,
     stated_cost,
 )
-from token_audit.logs.sheet import Reader
+from token_audit.logs.sheet import Reader, read_each
 from token_audit.model.doubts import SEARCH_FEES
 from token_audit.model.records import CLAUDE_CODE, CostBasis, Happening, Kind, Setup
 from token_audit.model.usage import Usage
@@ -24,24 +23,21 @@ _VALUE_KEYS = ("stringValue", "intValue", "doubleValue", "boolValue")
 
 class OtelReader(Reader):
     def accepts(self, record: Record) -> bool:
-        # Metrics and spans restate the tokens of the events.
-        signals = ("resourceLogs", "resourceMetrics", "resourceSpans")
-        return any(signal in record for signal in signals)
+        # Metrics restate the tokens of the events.
+        return "resourceLogs" in record or "resourceMetrics" in record
 
     def read(self, record: Record) -> None:
-        damage = None
-        for resource in parts(record, "resourceLogs"):
-            shared = _attributes(part(resource, "resource"))
-            for scope in parts(resource, "scopeLogs"):
-                for event in parts(scope, "logRecords"):
-                    try:
-                        self._event(event, {**shared, **_attributes(event)})
-                    except BadRecordError as error:
-                        damage = error  # the batch's other events are whole
-        if damage:
-            raise damage
+        events = (
+            {**event, "attributes": shared | attributes_of(event)}
+            for resource in parts(record, "resourceLogs")
+            for shared in [attributes_of(part(resource, "resource"))]
+            for scope in parts(resource, "scopeLogs")
+            for event in parts(scope, "logRecords")
+        )
+        read_each(events, self._event)
 
-    def _event(self, event: Record, stated: Record) -> None:
+    def _event(self, event: Record) -> None:
+        stated = event["attributes"]
         titles = (stated.get("event.name"), part(event, "body").get("stringValue"))
         names = [name(title).removeprefix("claude_code.") for title in titles]
         session = name(stated.get("session.id"))
@@ -117,7 +113,7 @@ def _usage(stated: Record) -> Usage:
     )
 
 
-def _attributes(holder: Record) -> Record:
+def attributes_of(holder: Record) -> Record:
     return {
         name(entry.get("key")): first(part(entry, "value"), *_VALUE_KEYS)
         for entry in parts(holder, "attributes")

@@ -1,5 +1,6 @@
 """Claude Code's headless output: stream-json, json results and Agent SDK messages."""
 
+from token_audit.logs.count_names import refuse_if_counted
 from token_audit.logs.fields import (
     Record,
     digest,
@@ -10,7 +11,6 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
-    refuse_if_counted,
     size,
     stated_cost,
 )

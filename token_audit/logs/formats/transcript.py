@@ -1,5 +1,6 @@
 """Claude Code's own transcripts, of all versions, with their subagents."""
 
+from token_audit.logs.count_names import refuse_if_counted
 from token_audit.logs.fields import (
     Record,
     digest,
@@ -9,7 +10,6 @@ from token_audit.logs.fields import (
     name,
     part,
     parts,
-    refuse_if_counted,
     size,
 )
 from token_audit.logs.formats.claude_message import (
