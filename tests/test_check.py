@@ -92,7 +92,7 @@ class LimitTest(Gate):
 
     def test_markdown(self):
         out = self.ok("check", V2, "--max", "cost_usd=5", "--format", "markdown").out
-        self.assertIn("| pass | cost_usd | 0.673246 | max 5 |", out)
+        self.assertIn("| pass | cost_usd | $0.673246 | max $5 |", out)
 
 
 class NeverPassesTest(Gate):
@@ -135,7 +135,8 @@ class NeverPassesTest(Gate):
             "cost_usd=9": 2,
             "output=1m": 2,
             "output=9": 1,
-            "input=1m": 0,
+            "input=1m": 2,
+            "turns=9": 0,
         }.items():
             self.assertEqual(self.status(log, "--max", limit), status, limit)
         export = self.write("export.jsonl", self.ok("export", log).out)
@@ -193,9 +194,3 @@ class NeverPassesTest(Gate):
         self.write("logs/b.jsonl.gz", b"\x1f\x8b broken")
         self.assertEqual(self.status("logs", *self.loose), 2)
         self.assertEqual(self.status("logs", "--max", "cost_usd=0.5"), 1)
-
-    def test_but_a_damaged_line_is_only_noted(self):
-        outcome = self.ok(
-            "check", self.write("log.jsonl", V2.read_text() + '{"cut'), *self.loose
-        )
-        self.assertIn("1 damaged line", outcome.out)

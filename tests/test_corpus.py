@@ -69,6 +69,10 @@ class CorpusTest(Case):
         self.assertEqual(run("check", AB / "axi", *gate).status, 0)
         self.assertEqual(run("check", AB / "mcp-no-toolsearch", *gate).status, 1)
 
+    def test_sound_logs_pass_a_generous_gate(self):
+        for logs in (*TRANSCRIPTS.iterdir(), AB):
+            self.ok("check", logs, "--max", "cost_usd=2000")
+
     def test_exports_give_the_same_rows(self):
         folders = [*TRANSCRIPTS.iterdir(), *(CORPUS / "other").iterdir(), AB / "cli"]
         for folder in [*folders, CORPUS / "headless" / "resident"]:

@@ -102,7 +102,7 @@ class ExportTest(Case):
         self.export(self.write("here/log.jsonl", lines))
         moved = self.write("there/log.jsonl", lines)
         self.assertEqual(len(self.rows("turns", "archive.jsonl", moved)), 2)
-        self.export(moved)
+        self.assert_refused(["export", moved, "-o", "archive.jsonl"], "log a time")
         self.assert_totals("archive.jsonl", BOTH)
 
     def test_a_gzipped_archive(self):

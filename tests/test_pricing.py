@@ -1,6 +1,6 @@
 import csv
 
-from tests.builders import BIG, HAIKU, SONNET, own_line, usage
+from tests.builders import BIG, HAIKU, SONNET, Transcript, own_line, usage
 from tests.support import ROOT, SHARED, Case, needs_corpus
 
 MILLION = (1_000_000, 0, 0, 0)
@@ -220,3 +220,37 @@ class RateFileTest(Case):
         )
         self.assert_refused(["report", log, "--rates", log], "no header")
         self.assert_refused(["report", log, "--rates", "none.csv"], "none.csv")
+
+
+class CostPartTest(Case):
+    """Each column that splits a cost, where it is worked out apart from the total."""
+
+    def test_one_hour_writes_in_the_cost_of_writes(self):
+        logged = usage((0, 1000, 0, 0), None) | {
+            "cache_creation": {"ephemeral_1h_input_tokens": 400}
+        }
+        log = self.log({"model": HAIKU, "usage": logged})
+        # 600 x 1.25 + 400 x 2 millionths
+        self.assert_has(
+            self.row(log), cache_creation_usd="0.001550", cost_usd="0.001550"
+        )
+        self.assert_has(self.rows("turns", log)[0], cost_usd="0.001550")
+
+    def test_a_rebuild_with_both_lifetimes_pays_their_mix(self):
+        log = Transcript().turn((0, 10_000, 0, 1)).turn((0, 10_000, 0, 1))
+        log[-1]["message"]["usage"]["cache_creation"] = {
+            "ephemeral_5m_input_tokens": 6000,
+            "ephemeral_1h_input_tokens": 4000,
+        }
+        # 6,000 x 1.25 + 4,000 x 2, less 10,000 x 0.10 millionths
+        self.assert_has(self.row(self.log(*log)), rebuild_cost_usd="0.014500")
+
+    def test_the_file_search_fee(self):
+        line = {
+            "object": "response",
+            "model": "gpt-5.4",
+            "usage": {"input_tokens": 1000},
+        }
+        log = self.log(line | {"output": [{"type": "file_search_call"}] * 2})
+        self.assert_has(self.row(log), searches_usd="0.005000", cost_usd="0.007500")
+        self.assert_has(self.rows("turns", log)[0], cost_usd="0.007500")

@@ -223,3 +223,21 @@ class FilterTest(Case):
         self.assert_totals(log, BIG, "--model", "claude-opus-4")
         self.assert_totals(log, BOTH, "--model", "opus")
         self.assert_refused(["report", log, "--project", "blo"], "--project blo")
+
+
+class UnevenSidesTest(Case):
+    def interval(self, before, after):
+        self.write("a.jsonl", before)
+        row = self.rows("report", "a.jsonl", self.write("b.jsonl", after))[1]
+        return [round(float(row[f"change_{end}_pct"]), 1) for end in ("low", "high")]
+
+    def test_degrees_of_freedom_come_from_the_smaller_side(self):
+        # Without each session, the first side's mean is 250, 200 or 150: a standard
+        # error of 0.29571 in logs, times t = 4.3027 for 2 degrees. The other has none.
+        before, after = sessions("a", [100, 200, 300]), sessions("b", [200] * 9)
+        self.assertEqual(self.interval(before, after), [-72.0, 256.9])
+
+    def test_a_whole_session_is_left_out_at_a_time(self):
+        # Each session twice over has the same means, and so the same interval.
+        before, after = sessions("a", [100, 200, 300]) * 2, sessions("b", [200] * 9)
+        self.assertEqual(self.interval(before, after), [-72.0, 256.9])

@@ -16,16 +16,28 @@ from token_audit.analysis.segments import (
     segments_of,
     window_of,
 )
-from token_audit.analysis.table import ESTIMATE, MEASURED, Row, percent_of
+from token_audit.analysis.table import ESTIMATE, MEASURED, Row, Unit, percent_of
 from token_audit.analysis.tally import Tally
 from token_audit.model.usage import Usage
 from token_audit.pricing.price import Pricer, dollars
 
-CONTEXT_COLUMNS = (
-    *("session", "segment", "trigger", "window", "system", "summary", "useful"),
-    *("headroom", "first_request_usd", "summary_call_usd", "efficiency_pct"),
-    *("requests", "window_basis", "system_basis", "summary_call_basis"),
-)
+CONTEXT_COLUMNS = {
+    "session": Unit.TEXT,
+    "segment": Unit.COUNT,
+    "trigger": Unit.TEXT,
+    "window": Unit.COUNT,
+    "system": Unit.COUNT,
+    "summary": Unit.COUNT,
+    "useful": Unit.COUNT,
+    "headroom": Unit.COUNT,
+    "first_request_usd": Unit.USD,
+    "summary_call_usd": Unit.USD,
+    "efficiency_pct": Unit.PERCENT,
+    "requests": Unit.COUNT,
+    "window_basis": Unit.TEXT,
+    "system_basis": Unit.TEXT,
+    "summary_call_basis": Unit.TEXT,
+}
 
 
 class Point(NamedTuple):

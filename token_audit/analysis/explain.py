@@ -10,23 +10,24 @@ from token_audit.analysis.findings.advice import advice_for
 from token_audit.analysis.findings.caching import NEAR_MISS, ttl_verdict
 from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Fold, PricedSession
-from token_audit.analysis.table import ESTIMATE, Row, iso_time, percent_of
+from token_audit.analysis.table import ESTIMATE, Row, Unit, iso_time, percent_of
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note, counted
 from token_audit.model.records import CLAUDE_CODE, Kind
 from token_audit.pricing.price import ANTHROPIC, dollars
 
-EXPLAIN_COLUMNS = (
-    "finding",
-    "cause",
-    "count",
-    "tokens",
-    "cost_usd",
-    "share_pct",
-    "basis",
-    "advice",
-    *("worst_session", "worst_time"),
-)
+EXPLAIN_COLUMNS = {
+    "finding": Unit.TEXT,
+    "cause": Unit.TEXT,
+    "count": Unit.COUNT,
+    "tokens": Unit.COUNT,
+    "cost_usd": Unit.USD,
+    "share_pct": Unit.PERCENT,
+    "basis": Unit.TEXT,
+    "advice": Unit.TEXT,
+    "worst_session": Unit.TEXT,
+    "worst_time": Unit.TEXT,
+}
 
 
 _WORTH_CACHING = 4096  # tokens: the largest minimum that a model has

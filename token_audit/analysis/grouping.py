@@ -11,13 +11,14 @@ from token_audit.analysis.table import local
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import Doubt
 from token_audit.model.names import version_order
-from token_audit.model.records import UNKNOWN_AGENT, Request, Session
+from token_audit.model.records import UNKNOWN_AGENT, Happening, Request, Session
 
 UNKNOWN = "unknown"
 PERIODS = ("day", "week", "month", "window")
 _HOUR = 3_600_000
 _QUARTER_HOUR = _HOUR // 4  # every zone's days begin on one
 _WINDOW_HOURS = 5
+_MAKE_A_GROUP = (Happening.LIMIT, Happening.FAILED)  # even with no request in it
 
 Labeller = Callable[[Request, Session], str]
 
@@ -106,7 +107,7 @@ def _tallies(fold: Fold, label: Labeller) -> tuple[dict[str, Tally], Tally]:
             tally.log_doubts.update(doubt for doubt in doubts if not doubt.session)
         for name, mark in marks:
             whole.mark([mark])
-            if name in tallies:
+            if name in tallies or mark.event.kind in _MAKE_A_GROUP:
                 tallies[name].mark([mark])
     return dict(tallies), whole
 
@@ -128,12 +129,16 @@ def _part(
 
 
 def _windows(hours: dict[str, Tally], zone: tzinfo | None) -> dict[str, Tally]:
-    """A window opens on the hour of the first request after the last one closed."""
+    """A window opens on the hour of the first request after the last one closed.
+
+    A limit that is hit between windows goes to the one before it.
+    """
     windows: dict[str, Tally] = {}
     closes, window = 0, Tally()
     for hour in sorted(map(int, hours)):
-        if hour >= closes:
-            closes, window = hour + _WINDOW_HOURS, Tally()
+        has_requests = bool(hours[str(hour)].kinds)
+        if hour >= closes and (has_requests or not windows):
+            closes, window = hour + _WINDOW_HOURS * has_requests, Tally()
             windows[local(hour * _HOUR, zone).isoformat(timespec="minutes")] = window
         window.absorb(hours[str(hour)])
     return windows

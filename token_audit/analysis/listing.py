@@ -7,28 +7,47 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
+from token_audit.analysis.numbers import Cell
 from token_audit.analysis.priced import Fold, Line, PricedSession
-from token_audit.analysis.table import Cell, Row, iso_time
+from token_audit.analysis.table import Columns, Row, Unit, iso_time
 from token_audit.analysis.tally import Tally
 from token_audit.model.records import UNKNOWN_AGENT, Kind
 from token_audit.model.usage import KINDS, Usage, total
 from token_audit.pricing.price import ANTHROPIC, dollars
 
-TURN_COLUMNS = (
-    *("session", "turn", "start", "model", "requests", *KINDS, "cost_usd"),
-    *("unpriced_requests", "project"),
-)
-REQUEST_COLUMNS = (
-    *("session", "turn", "request", "start", "agent", "model", *KINDS, "cost_usd"),
-    *("rebuild_tokens", "rebuild_cause", "rebuild_cost_usd", "project", "source"),
-)
+TURN_COLUMNS = {
+    "session": Unit.TEXT,
+    "turn": Unit.COUNT,
+    "start": Unit.TEXT,
+    "model": Unit.TEXT,
+    "requests": Unit.COUNT,
+    **dict.fromkeys(KINDS, Unit.COUNT),
+    "cost_usd": Unit.USD,
+    "unpriced_requests": Unit.COUNT,
+    "project": Unit.TEXT,
+}
+REQUEST_COLUMNS = {
+    "session": Unit.TEXT,
+    "turn": Unit.COUNT,
+    "request": Unit.TEXT,
+    "start": Unit.TEXT,
+    "agent": Unit.TEXT,
+    "model": Unit.TEXT,
+    **dict.fromkeys(KINDS, Unit.COUNT),
+    "cost_usd": Unit.USD,
+    "rebuild_tokens": Unit.COUNT,
+    "rebuild_cause": Unit.TEXT,
+    "rebuild_cost_usd": Unit.USD,
+    "project": Unit.TEXT,
+    "source": Unit.TEXT,
+}
 
 
 _Block = tuple[float, str, list[tuple[Cell, ...]]]  # a session's start, id and rows
 
 
 class Listing(NamedTuple):
-    columns: tuple[str, ...]
+    columns: Columns
     rows: list[tuple[Cell, ...]]  # tuples, as there may be a million
     tally: Tally
 

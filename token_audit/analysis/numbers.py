@@ -2,9 +2,15 @@
 
 from fractions import Fraction
 
-from token_audit.analysis.table import Cell, scaled
-
+Cell = int | Fraction | str | None  # None is unknown
 NO_FIGURE = "-"
+
+
+def scaled(value: int | Fraction, decimals: int) -> int:
+    """The value in units of its last decimal, with halves rounded away from zero."""
+    top, bottom = value.numerator * 10**decimals, value.denominator
+    size = (2 * abs(top) + bottom) // (2 * bottom)
+    return int(-size if top < 0 else size)
 
 
 def fixed(value: int | Fraction, decimals: int, separator: str = ",") -> str:

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from token_audit.analysis.table import Row
+from token_audit.analysis.table import Row, Unit
 from token_audit.pricing.table import Rate
 
 _NUMBERS = (
@@ -21,10 +21,16 @@ _TEXTS = (
     "peak_hours",
 )
 # The names are those that --rates reads, so the CSV can be edited and passed back.
-RATE_COLUMNS = (
-    *("model", "input", "cache_creation", "cache_write_1h", "cache_read", "output"),
-    *(*_TEXTS, *_NUMBERS, "source"),
-)
+RATE_COLUMNS = {
+    "model": Unit.TEXT,
+    **dict.fromkeys(
+        ("input", "cache_creation", "cache_write_1h", "cache_read", "output"),
+        Unit.NUMBER,
+    ),
+    **dict.fromkeys(_TEXTS, Unit.TEXT),
+    **dict.fromkeys(_NUMBERS, Unit.NUMBER),
+    "source": Unit.TEXT,
+}
 
 
 def rate_row(rate: Rate) -> Row:

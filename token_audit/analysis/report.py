@@ -5,10 +5,9 @@ from datetime import tzinfo
 from fractions import Fraction
 from typing import NamedTuple
 
+from token_audit.analysis.columns import Entry
 from token_audit.analysis.compare import (
-    PRICES,
     SEARCHES,
-    Comparison,
     compare,
     crosses_providers,
     doubts,
@@ -17,44 +16,14 @@ from token_audit.analysis.compare import (
 )
 from token_audit.analysis.grouping import Group, group_by, split_at
 from token_audit.analysis.priced import Fold, PricedSession
-from token_audit.analysis.table import Row, change, percent_of, ratio
+from token_audit.analysis.table import change, percent_of, ratio
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
 from token_audit.model.records import Kind
 from token_audit.model.usage import KINDS
 from token_audit.pricing.price import dollars
 
-PER_TURN = tuple(f"{kind}_per_turn" for kind in KINDS)
-MOVED = {
-    **{kind: f"change_{kind}_usd" for kind in KINDS},
-    SEARCHES: "change_searches_usd",
-    PRICES: "change_prices_usd",
-}
-CHANGES = ("change_pct", "change_low_pct", "change_high_pct")
-COLUMNS = (
-    "group",
-    "sessions",
-    "turns",
-    "requests",
-    *KINDS,
-    "cost_usd",
-    "unpriced_requests",
-    *(*PER_TURN, "cost_per_turn_usd", "cache_hit_pct", *CHANGES, "verdict"),
-    *("rebuild_cost_usd", "rebuild_pct", "limit_hits"),
-    *(f"{kind}_usd" for kind in (*KINDS, SEARCHES)),
-    *MOVED.values(),
-    *("cost_bound", "stated_cost_usd", "failed_turns"),
-)
 _WORTH_EXPLAINING = Fraction(1, 10)
-
-
-class Entry(NamedTuple):
-    """A group with its figures."""
-
-    name: str
-    tally: Tally
-    row: Row
-    comparison: Comparison | None  # against the baseline
 
 
 class Report(NamedTuple):
@@ -73,38 +42,7 @@ class Share(NamedTuple):
 
 
 def entry_of(group: Group, baseline: Tally | None = None) -> Entry:
-    name, tally = group
-    usage, turns, cost = tally.usage, tally.turns, tally.cost
-    row: Row = dict.fromkeys(COLUMNS)
-    row |= {
-        "group": name,
-        "sessions": len(tally.session_turns),
-        "turns": turns,
-        "requests": tally.requests,
-        "cost_usd": cost,
-        "unpriced_requests": tally.unpriced,
-        "cost_per_turn_usd": ratio(cost, turns),
-        "cache_hit_pct": percent_of(usage.cache_read, usage.context),
-        "rebuild_cost_usd": tally.rebuild_cost,
-        "rebuild_pct": percent_of(tally.rebuild_cost, cost),
-        "limit_hits": tally.limit_hits,
-        "cost_bound": tally.bound or None,
-        "stated_cost_usd": tally.stated_cost,
-        "failed_turns": tally.failed_turns,
-    }
-    for kind, tokens in zip(KINDS, usage.kinds, strict=True):
-        row |= {kind: tokens, f"{kind}_per_turn": ratio(tokens, turns)}
-    if cost is not None:
-        for kind, units in zip((*KINDS, SEARCHES), tally.costs, strict=False):
-            row[f"{kind}_usd"] = dollars(units)
-    comparison = compare(baseline, tally) if baseline else None
-    if comparison:
-        verdict, low, high = comparison.interval
-        row |= {MOVED[what]: moved for what, moved in comparison.moved.items()}
-        row |= {"change_pct": comparison.change_pct, "verdict": verdict}
-        if low is not None and high is not None:
-            row |= {"change_low_pct": Fraction(low), "change_high_pct": Fraction(high)}
-    return Entry(name, tally, row, comparison)
+    return Entry(*group, compare(baseline, group.tally) if baseline else None)
 
 
 def tally_of(fold: Fold, with_ids: bool = False) -> tuple[Tally, set[str]]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from token_audit.analysis.chains import Chain
 from token_audit.analysis.priced import Line, PricedSession
 from token_audit.analysis.rebuilds import lifetime_of
-from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, percent_of
+from token_audit.analysis.table import ESTIMATE, MEASURED, percent_of
+from token_audit.model.doubts import AT_LEAST
 from token_audit.model.records import Event, Happening, Kind, State
 from token_audit.model.usage import Usage, total
 from token_audit.pricing.price import ANTHROPIC

@@ -2,36 +2,53 @@
 
 from collections.abc import Iterable
 from datetime import datetime, tzinfo
+from enum import Enum, auto
 from fractions import Fraction
 from typing import Final, NamedTuple
 
+from token_audit.analysis.numbers import Cell, money, number, percent, scaled
 from token_audit.model.notes import Note
 
-Cell = int | Fraction | str | None  # None is unknown; a column in dollars ends in _usd
 Row = dict[str, Cell]
 
 # The basis of a figure: how far it can be trusted.
 MEASURED: Final = "measured"
-AT_LEAST: Final = "at least"
 UPPER_BOUND: Final = "upper bound"
 ESTIMATE: Final = "estimate"
 
 
+class Unit(Enum):
+    """What a column holds, which says how it is rounded and shown."""
+
+    TEXT = auto()
+    COUNT = auto()
+    NUMBER = auto()
+    AVERAGE = auto()
+    PERCENT = auto()
+    USD = auto()
+
+    @property
+    def decimals(self) -> int:
+        """In CSV and JSON."""
+        return 4 if self in (Unit.AVERAGE, Unit.PERCENT) else 6
+
+    def rounded(self, value: int | Fraction) -> Fraction:
+        return Fraction(scaled(value, self.decimals), 10**self.decimals)
+
+    def shown(self, value: Cell) -> str:
+        """For people."""
+        if self == Unit.USD:
+            return money(value)
+        return percent(value) if self == Unit.PERCENT else number(value)
+
+
+Columns = dict[str, Unit]  # in their order
+
+
 class Table(NamedTuple):
-    columns: tuple[str, ...]
+    columns: Columns
     rows: Iterable[Row]
     notes: list[Note]
-
-
-def decimals_of(column: str) -> int:
-    return 6 if column.endswith("_usd") else 4
-
-
-def scaled(value: int | Fraction, decimals: int) -> int:
-    """The value in units of its last decimal, with halves rounded away from zero."""
-    top, bottom = value.numerator * 10**decimals, value.denominator
-    size = (2 * abs(top) + bottom) // (2 * bottom)
-    return int(-size if top < 0 else size)
 
 
 def ratio(part: int | Fraction | None, whole: int | Fraction | None) -> Fraction | None:

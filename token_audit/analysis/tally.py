@@ -20,7 +20,7 @@ from token_audit.analysis.statements import (
     statements_of,
     wholly_stated,
 )
-from token_audit.analysis.table import ratio
+from token_audit.analysis.table import percent_of, ratio
 from token_audit.model.doubts import (
     CUT,
     DOUBT_KINDS,
@@ -33,7 +33,7 @@ from token_audit.model.doubts import (
     bound_of,
     notes_of,
 )
-from token_audit.model.notes import Note
+from token_audit.model.notes import Note, counted
 from token_audit.model.records import CLAUDE_CODE, Happening, Kind, Request
 from token_audit.model.usage import NO_USAGE, Usage, total
 from token_audit.pricing.price import ANTHROPIC, Costs, Price, dollars, stated_units
@@ -150,6 +150,7 @@ class Tally:
         filled = Tally.sum_of([self])
         for doubt, usage, costs in gaps:
             filled._add_usage(doubt.session, usage, costs)
+            filled.kinds[Kind.SUMMARY] += bool(usage.tokens)
         return filled
 
     @property
@@ -173,10 +174,13 @@ class Tally:
 
     @property
     def notes(self) -> list[Note]:
+        failed = counted(self.failed_turns or 0, "turn")
         lacks_counts = bool(self.cases_of(MISSING_COUNTS))
         return [
             *notes_of(self.doubts, self.count(Kind.COUNTED)),
             *disagreement(self.statements, lacks_counts),
+            *[Note("failed", f"{failed} ended in an error, a limit or a budget stop.")]
+            * bool(self.failed_turns),
         ]
 
     def count(self, kinds: Iterable[str] = Kind.ALL) -> int:
@@ -186,6 +190,10 @@ class Tally:
         turns = {id: len(own) - (0 in own) for id, own in self.session_turns.items()}
         # With nothing but subagents, their sessions stand for their turns.
         return turns if any(turns.values()) else dict.fromkeys(turns, 1)
+
+    @property
+    def sessions(self) -> int:
+        return len(self.session_turns)
 
     @property
     def turns(self) -> int:
@@ -204,7 +212,7 @@ class Tally:
     @property
     def cost(self) -> Fraction | None:
         """In dollars: the priced part, if there is one."""
-        if all(price.problem for price in self.usage_at):
+        if self.usage_at and all(price.problem for price in self.usage_at):
             return None
         return dollars(sum(self.costs))
 
@@ -220,6 +228,21 @@ class Tally:
     def rebuild_cost(self) -> Fraction | None:
         """Unknown without chains of priced Claude requests."""
         return dollars(self.rebuild_units) if self.can_show_rebuilds else None
+
+    @property
+    def rebuild_pct(self) -> Fraction | None:
+        return percent_of(self.rebuild_cost, self.cost)
+
+    @property
+    def cache_hit_pct(self) -> Fraction | None:
+        return percent_of(self.usage.cache_read, self.usage.context)
+
+    @property
+    def failed_share(self) -> Fraction:
+        """A turn that fails before its first request is no turn in `turns`."""
+        failed = self.events[Happening.FAILED]
+        tries = max(self.turns, failed + self.events[Happening.COMPLETED])
+        return Fraction(failed, tries or 1)
 
     @property
     def limit_hits(self) -> int | None:

@@ -5,12 +5,26 @@ Limits can also stand in [tool.token-audit.check] of pyproject.toml.
 """
 
 from argparse import Namespace
+from collections.abc import Callable, Iterable
 
-from token_audit.analysis.gate import FAIL, PASS, Side, judge, side_of
+from token_audit.analysis.gate import (
+    WHOLE,
+    Grouper,
+    check,
+    completed_turns,
+    request_ids,
+    without_requests,
+)
+from token_audit.analysis.grouping import Group, group_by
+from token_audit.analysis.judge import FAIL, PASS
+from token_audit.analysis.priced import Part, PricedSession
+from token_audit.analysis.report import tally_of
+from token_audit.analysis.tally import Tally
 from token_audit.cli.console import DONE, LIMIT_BROKEN, UNUSABLE, Console
-from token_audit.cli.inputs import OWN_LOGS, Inputs, Source, named_sources, pool
+from token_audit.cli.inputs import OWN_LOGS, Inputs, named_sources, pool
 from token_audit.cli.limits import settings_of
 from token_audit.cli.options import Parser, add_by, add_shared
+from token_audit.logs.log import Log
 from token_audit.logs.scan import Depth
 from token_audit.model.notes import AuditError
 from token_audit.render.gate import gate_output
@@ -48,16 +62,40 @@ def run(options: Namespace, console: Console) -> int:
         )
     earlier = named_sources(baselines)
     logs = inputs.read(sources + earlier)
-
-    def side(own: list[Source], start: int, title: str) -> Side:
-        log = pool(own, logs[start : start + len(own)])
-        name = own[0].name if len(own) == 1 else "total"
-        found = side_of(name, inputs.fold(log), key, inputs.zone)
-        inputs.require_requests(found.whole, title)
-        return found
-
-    current = side(sources, 0, "")
-    baseline = side(earlier, len(sources), "the baseline") if earlier else None
-    gate = judge(limits, current, baseline, key)
+    current = pool(sources, logs[: len(sources)])
+    baseline, ids = None, set[str]()
+    if earlier:
+        before = pool(earlier, logs[len(sources) :])
+        baseline = _grouper(inputs, before, "the baseline", key, set())
+        current = current.without({one.file.path for one in before.files})
+        ids = request_ids(inputs.priced(before))
+    name = sources[0].name if len(sources) == 1 else WHOLE
+    gate = check(limits, _grouper(inputs, current, name, key, ids), baseline, key)
     console.show(gate_output(gate), options.format)
     return {PASS: DONE, FAIL: LIMIT_BROKEN}.get(gate.status, UNUSABLE)
+
+
+def _grouper(
+    inputs: Inputs, log: Log, name: str, key: str, baseline_ids: set[str]
+) -> Grouper:
+    def groups(completed: bool) -> tuple[list[Group], Tally]:
+        def fold(summarise: Callable[[Iterable[PricedSession]], Part]) -> list[Part]:
+            sessions = (
+                without_requests(one, baseline_ids) for one in inputs.priced(log)
+            )
+            return [
+                summarise(map(completed_turns, sessions) if completed else sessions)
+            ]
+
+        found, whole = (
+            group_by(key, fold, inputs.zone) if key else ([], tally_of(fold)[0])
+        )
+        if not (completed or whole.kinds) and baseline_ids:
+            raise AuditError(
+                f"no request in {name} beside the baseline's own; capture new runs"
+            )
+        if not completed:
+            inputs.require_requests(whole, name * (name == "the baseline"))
+        return found if key else [Group(name, whole)], whole
+
+    return groups

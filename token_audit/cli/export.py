@@ -1,8 +1,10 @@
 """Write usage only, with no text and no paths. Every command reads it like a log."""
 
+import os
 from argparse import Namespace
 
 from token_audit.analysis.extract import extract
+from token_audit.analysis.selection import Selection
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.inputs import Inputs
 from token_audit.cli.options import Parser, add_logs
@@ -28,12 +30,16 @@ def add_options(parser: Parser) -> None:
 def run(options: Namespace, console: Console) -> int:
     inputs = Inputs(options, console)
     log = inputs.pooled()
+    if options.output and len(log.files) > 1:  # the archive may lie among the logs
+        log = log.without({os.path.realpath(options.output)})
     doubts: list[Doubt] = []
     lines = _selected(log, inputs, doubts)
     if options.output in (None, "-"):
         console.write(lines, as_utf8=True)
     else:
-        sessions = Archive(options.output).add(lines, log.origins)
+        sessions = Archive(options.output).add(
+            lines, log.origins, inputs.selection != Selection()
+        )
         console.say(f"{options.output} holds {counted(sessions, 'session')}.")
     console.note(notes_of(doubts))
     return DONE

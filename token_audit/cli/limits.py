@@ -1,17 +1,21 @@
 """The limits of `check`, from its options and from pyproject.toml."""
 
 import os
+import re
 import tomllib
 from argparse import Namespace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from token_audit.analysis.gate import NUMERIC_COLUMNS, Limit
+from token_audit.analysis.columns import REPORT_COLUMNS
 from token_audit.analysis.grouping import KEYS
+from token_audit.analysis.judge import Limit
+from token_audit.analysis.table import Unit
 from token_audit.cli.options import nearest
 from token_audit.cli.values import parse_amount
 from token_audit.model.notes import AuditError
 
+_NUMERIC = [name for name, column in REPORT_COLUMNS.items() if column.unit != Unit.TEXT]
 _TABLE = "[tool.token-audit.check]"
 _SETTINGS = ("max", "min", "baseline", "by")
 
@@ -30,8 +34,10 @@ def settings_of(options: Namespace) -> Settings:
         for bound in ("max", "min")
         for text in getattr(options, bound)
     ]
-    replaced = {limit[:2] for limit in given}
-    limits = given + [limit for limit in stored.limits if limit[:2] not in replaced]
+    replaced = {(limit.column, limit.is_max) for limit in given}
+    limits = given + [
+        limit for limit in stored.limits if (limit.column, limit.is_max) not in replaced
+    ]
     if not limits:
         raise AuditError(
             f"no limits; try --max cost_usd=5, or {_TABLE} in pyproject.toml"
@@ -43,15 +49,15 @@ def settings_of(options: Namespace) -> Settings:
 
 def _limit(place: str, bound: str, column: str, value: object) -> Limit:
     column = column.strip()
-    if column not in NUMERIC_COLUMNS:
-        hint = nearest(column, NUMERIC_COLUMNS) or "`report --format csv` shows them"
+    if column not in _NUMERIC:
+        hint = nearest(column, _NUMERIC) or "`report --format csv` shows them"
         raise AuditError(f"{place}{column}: not a numeric column; {hint}")
     amount = parse_amount(str(value))
     if amount is None:
         raise AuditError(
             f"{place}{column}={value}: not a number; try {column}=5 or 20k"
         )
-    return Limit(column, bound == "max", amount)
+    return Limit(REPORT_COLUMNS[column], bound == "max", amount)
 
 
 def _stored_settings() -> Settings:
@@ -66,11 +72,31 @@ def _stored_settings() -> Settings:
         table: Any = tomllib.loads(file.read_text("utf-8-sig", "replace"))
     except (OSError, ValueError) as error:
         raise AuditError(f"{shown}: {error}") from error
+    _refuse_misplaced(table, shown)
     for name in ("tool", "token-audit", "check"):
         table = table.get(name, {})
         if not isinstance(table, dict):
             raise AuditError(f"{shown}: {_TABLE} must be a table")
     return _settings(table, shown)
+
+
+def _refuse_misplaced(document: dict[str, Any], file: str) -> None:
+    """Limits in a table of nearly the right name would be ignored in silence."""
+    tools = document.get("tool")
+    for prefix, holder in (
+        ("", document),
+        ("tool.", tools if isinstance(tools, dict) else {}),
+    ):
+        for name, table in holder.items():
+            if re.sub("[^a-z]", "", name.lower()) != "tokenaudit":
+                continue
+            is_right = prefix + name == "tool.token-audit"
+            others = sorted(table.keys() - {"check"}) if isinstance(table, dict) else []
+            if others or not is_right:
+                what = f"{others[0]} in " * is_right if others else ""
+                raise AuditError(
+                    f"{file}: {what}[{prefix}{name}] is not read; put it in {_TABLE}"
+                )
 
 
 def _settings(table: dict[str, Any], file: str) -> Settings:

@@ -61,7 +61,7 @@ def give_copies_one_id(files: list[list[Request]]) -> None:
     places: dict[tuple[int, str], list[int]] = {}
     for number, requests in enumerate(files if len(files) > 1 else ()):
         for place, request in enumerate(requests):
-            if request.is_anonymous:
+            if request.is_anonymous and not request.short_id:  # else it has no time
                 places.setdefault((number, request.session), []).append(place)
     # A line with no session is in one that is named after its file.
     alike: dict[str, list[tuple[int, _Stream]]] = {}

@@ -9,7 +9,9 @@ from contextlib import contextmanager, suppress
 from token_audit.logs.find import LogFile
 from token_audit.logs.formats.export import export_lines
 from token_audit.logs.log import Scanned, make_logs
+from token_audit.logs.packing import unpack_requests
 from token_audit.logs.scan import scan_file, scan_lines
+from token_audit.logs.untimed import would_be_a_guess
 from token_audit.model.doubts import DAMAGED, HARMLESS_DAMAGE, UNREAD
 from token_audit.model.notes import AuditError, cause_of
 
@@ -27,6 +29,10 @@ class Archive:
     def _held(self) -> Iterator[None]:
         if os.path.exists(self.path) and not os.path.isfile(self.path):
             raise AuditError(f"{self.shown}: not a regular file; give -o a file's name")
+        if os.path.exists(self.path) and not (
+            os.access(self.path, os.W_OK) and os.stat(self.path).st_mode & 0o222
+        ):
+            raise AuditError(f"{self.shown}: it is read-only, and was not changed")
         try:
             with _locked(self._lock):
                 yield
@@ -35,7 +41,7 @@ class Archive:
                 f"{self.shown}: {cause_of(error)}; nothing changed"
             ) from error
 
-    def add(self, exported: list[str], origins: set[str]) -> int:
+    def add(self, exported: list[str], origins: set[str], is_filtered: bool) -> int:
         """Merge exported sessions into the file, and return how many it then holds.
 
         `origins` stand for the logs just read, whose earlier doubts are replaced.
@@ -43,7 +49,17 @@ class Archive:
         lines = (line for text in exported for line in text.encode().splitlines())
         new = Scanned(LogFile("", ""), scan_lines(lines))
         with self._held():
-            log = make_logs([[*self._old(origins), new]])[0]
+            old = self._old(origins)
+            archived = (r for one in old for r in unpack_requests(one.scan.requests))
+            if would_be_a_guess(
+                archived, unpack_requests(new.scan.requests), is_filtered
+            ):
+                raise AuditError(
+                    f"{self.shown}: cannot tell whether lines with no time or id are "
+                    "in it "
+                    "already; log a time or an id on each line. It was not changed"
+                )
+            log = make_logs([[*old, new]])[0]
             sessions = sorted(
                 (records.session, "".join(export_lines(records)))
                 for records in log.records()
@@ -87,7 +103,7 @@ class Archive:
         try:
             with open(self._draft, "xb") as draft:
                 if os.path.exists(self.path):
-                    os.chmod(self._draft, stat.S_IMODE(os.stat(self.path).st_mode))
+                    _copy_owner_and_mode(self.path, self._draft)
                 if self.path.endswith(".gz"):
                     import gzip
 
@@ -101,6 +117,16 @@ class Archive:
         finally:
             with suppress(FileNotFoundError):
                 os.remove(self._draft)
+
+
+def _copy_owner_and_mode(source: str, target: str) -> None:
+    old, new = os.stat(source), os.stat(target)
+    if sys.platform != "win32" and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        try:
+            os.chown(target, old.st_uid, old.st_gid)
+        except PermissionError as error:
+            raise OSError(error.errno, "cannot keep its owner") from error
+    os.chmod(target, stat.S_IMODE(old.st_mode))
 
 
 if sys.platform == "win32":

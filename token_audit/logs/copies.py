@@ -7,8 +7,16 @@ from token_audit.model.records import CLAUDE_CODE, Kind, Request
 
 _id, _request_id = attrgetter("id"), attrgetter("request_id")
 
-# How a request was logged. Two ids that were logged in the same way are two requests.
-_View = tuple[str, bool, bool, bool, bool, int]
+
+class _View(NamedTuple):
+    """How a request was logged. Two ids logged in the same way are two requests."""
+
+    source: str
+    is_printed: bool
+    is_loose: bool
+    is_subagent: bool
+    has_request_id: bool
+    export: int  # the number of the export that holds it, or 0
 
 
 class Standing(NamedTuple):
@@ -61,7 +69,7 @@ def copies_of(files: list[tuple[list[Request], bool]]) -> list[list[Request]] | 
 def _view(one: Request, export: int) -> _View:
     is_loose, has_request_id = one.kind == Kind.LOOSE, bool(one.request_id)
     setup = one.setup
-    return (
+    return _View(
         setup.source,
         setup.headless,
         is_loose,
@@ -85,7 +93,7 @@ def _join_stand_ins(
         kept: list[str] = []
         for id in sorted(ids, key=lambda id: (standing(copies[id][0]), id)):
             for other in kept:
-                if views[id].isdisjoint(views[other]) and _may_be_one(
+                if _are_apart(views[id], views[other], copies[id][0]) and _may_be_one(
                     copies[id][0], copies[other][0]
                 ):
                     copies[other] += copies.pop(id)
@@ -93,6 +101,12 @@ def _join_stand_ins(
                     break
             else:
                 kept.append(id)
+
+
+def _are_apart(views: set[_View], others: set[_View], request: Request) -> bool:
+    """Whether two ids were never logged in the same way."""
+    are_exported = all(view.export for view in views | others)
+    return views.isdisjoint(others) and not (are_exported and request.is_anonymous)
 
 
 def _may_be_one(one: Request, other: Request) -> bool:

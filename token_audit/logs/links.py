@@ -21,7 +21,7 @@ def links_of(records: Records) -> bytes:
     ids.update(map(_short_id, requests))
     ids.update(map(_caller_log, requests))
     ids.update(map(_session, records.doubts))
-    if any(map(attrgetter("is_anonymous"), requests)):
+    if any(one.is_anonymous and not one.short_id for one in requests):
         ids.add("anonymous")  # their copies may be in any other file that has some
     ids.discard("")
     # Claude Code's request ids only join copies that share a session anyway.

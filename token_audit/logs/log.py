@@ -53,6 +53,11 @@ class Log:
         files = [one for log in (self, *others) for one in log.files]
         return Log(files, self._increments)
 
+    def without(self, paths: set[str]) -> "Log":
+        return Log(
+            [one for one in self.files if one.file.path not in paths], self._increments
+        )
+
     def records(self) -> Iterator[Records]:
         """Each session's records, with every request once."""
         return self._records(self._clusters())

@@ -171,11 +171,11 @@ class Chain:
         """A request that someone's own code logged, with an id or without."""
         sheet = self.sheet
         if given or time is None:
-            return self.request(sheet.identify(given, scope, usage, time), setup, time)
-        draft = self.request(
-            digest(sheet.place, sheet.line, len(sheet.drafts), time, usage), setup, time
-        )
-        draft.is_anonymous = True
+            id = sheet.identify(given, scope, usage, time)
+        else:
+            id = digest(sheet.place, sheet.line, len(sheet.drafts), time, usage)
+        draft = self.request(id, setup, time)
+        draft.is_anonymous = not given
         return draft
 
     def side_request(self, id: str, setup: Setup, time: int | None, kind: str) -> Draft:

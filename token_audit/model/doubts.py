@@ -32,7 +32,8 @@ class DoubtKind(NamedTuple):
     note: str  # may hold {count}, {share}, {first}, {places} and {details}
     bound: str = ""  # how a figure with this doubt reads; empty if it is only noted
     touches: Quantity = Quantity.NOTHING
-    remedy: str = ""  # what to do when it stops the gate
+    reason: str = ""  # why it stops the gate
+    remedy: str = ""  # and what to do then; may hold {model}
     is_ordinary: bool = False  # sound logs have it, so it never stops the gate
     is_strict: bool = False  # it stops the gate whichever way the limit points
     estimated: Quantity = Quantity.NOTHING  # for these, its size is about known
@@ -69,6 +70,7 @@ UNREAD = _define(
         "{count} not read in full, so usage may be missing: {places}.",
         AT_LEAST,
         Quantity.ALL,
+        "a file could not be read",
         "Mend or remove the file.",
         is_strict=True,
     )
@@ -80,6 +82,7 @@ EMPTY_RUN = _define(
         "Skipped {count} with no whole record, as a killed run leaves: {places}.",
         AT_LEAST,
         Quantity.ALL,
+        "a run left no record",
         "Run it again, or remove the file.",
         is_strict=True,
     )
@@ -91,6 +94,7 @@ UNKNOWN_COUNTS = _define(
         "Left out {count} with token counts that cannot be read, first at {first}.",
         AT_LEAST,
         Quantity.ALL,
+        "some token counts cannot be read",
         "Write the counts as the note says, or move the file away.",
         is_strict=True,
     )
@@ -102,6 +106,7 @@ DAMAGED = _define(
         "Skipped {count}, first at {first}; usage may be lost.",
         AT_LEAST,
         Quantity.ALL,
+        "a damaged line may have held usage",
         "Capture the run again, or mend the line.",
     )
 )
@@ -114,6 +119,7 @@ UNNAMED = _define(
         "To read such files, name them with a pattern such as 'runs/**/*.txt'.",
         AT_LEAST,
         Quantity.ALL,
+        "files that look like logs were left out",
         "Name the files, or move them away.",
         is_strict=True,
     )
@@ -147,6 +153,7 @@ CUT = _define(
         "{count} ended before the result, so output and cost are too low.",
         AT_LEAST,
         Quantity.USAGE,
+        "a run was cut off before its result",
         "Run it again, or remove its log.",
     )
 )
@@ -157,6 +164,7 @@ UNANSWERED = _define(
         "{count} sent with no whole answer logged may have been billed.",
         AT_LEAST,
         Quantity.USAGE,
+        "a request has no logged answer",
         "Wait for the session to end, or run it again.",
     )
 )
@@ -167,6 +175,7 @@ UNCOUNTED = _define(
         "{count} ended with no token counts, so the totals are too low.",
         AT_LEAST,
         Quantity.ALL,
+        "a turn has no token counts",
         "Log the run's own output, or a stream with usage.",
         is_strict=True,
     )
@@ -228,6 +237,7 @@ RESTARTED = _define(
         "{count} taken to carry on a running total may have begun at zero.",
         AT_LEAST,
         Quantity.USAGE,
+        "a result may have begun at zero",
         "Upgrade Claude Code, or read the transcripts.",
     )
 )
@@ -238,6 +248,7 @@ UNLOGGED_AGENTS = _define(
         "{count} started subagents, which the printed total leaves out.",
         AT_LEAST,
         Quantity.USAGE,
+        "subagents are not in the total",
         "Read the agent's own session files.",
     )
 )
@@ -248,6 +259,7 @@ RESTATED_AGENTS = _define(
         "The usage in {count} may repeat that of a subagent's own log.",
         AT_MOST,
         Quantity.USAGE,
+        "a subagent may be counted twice",
         "Read all of the subagents' logs, or none.",
     )
 )
@@ -258,6 +270,7 @@ SUMMARY_CALL = _define(
         "The summary call of {count} was not logged; `context` estimates it.",
         AT_LEAST,
         Quantity.USAGE,
+        "a compaction's call was not logged",
         "Raise the limit, or log with --output-format stream-json.",
         estimated=Quantity.USAGE,
     )
@@ -269,6 +282,7 @@ SEARCH_FEES = _define(
         "{count} searched the web, and logged no count of searches.",
         AT_LEAST,
         Quantity.MONEY,
+        "searches were not counted",
         "Read the transcripts too.",
         estimated=Quantity.MONEY,
     )
@@ -280,6 +294,7 @@ MEDIA = _define(
         "{count} had audio or made images, which cost more; priced as text.",
         AT_LEAST,
         Quantity.MONEY,
+        "audio or images are priced as text",
         "Limit tokens, not dollars.",
     )
 )
@@ -290,6 +305,7 @@ UNMEASURED = _define(
         "{count} made requests that the library could not count.",
         AT_LEAST,
         Quantity.USAGE,
+        "some requests were not counted",
         "Log each response's usage.",
     )
 )
@@ -300,6 +316,7 @@ TWO_READINGS = _define(
         "The counts of {count} may overlap, and the stated cost does not tell.",
         UNCERTAIN,
         Quantity.USAGE,
+        "some counts may overlap",
         "Write the counts as input, cache_creation, cache_read and output.",
     )
 )
@@ -310,6 +327,7 @@ UNTIMED = _define(
         "Left out {count} with no time, which a date cannot place.",
         AT_LEAST,
         Quantity.ALL,
+        "some requests have no time",
         "Log a time, or leave out the date.",
         is_strict=True,
     )
@@ -323,6 +341,7 @@ NO_MODEL = _define(
         "Unpriced: {count} with no model logged. Name one with {details} MODEL.",
         AT_LEAST,
         Quantity.MONEY,
+        "some requests are unpriced",
         "Name their model with --default-model MODEL.",
         is_strict=True,
     )
@@ -335,7 +354,10 @@ UNPRICED = _define(
         "see `token-audit rates --help`.",
         AT_LEAST,
         Quantity.MONEY,
-        "Add a rate with --rates FILE.",
+        "some requests are unpriced",
+        "Pass --rates FILE, with the lines "
+        "`model,input,cache_creation,cache_read,output` and `{model},?,?,?,?` in "
+        "dollars per million tokens.",
         is_strict=True,
     )
 )
@@ -353,6 +375,7 @@ MISSING_COUNTS = _define(
         "",  # the note that gives both totals says it
         AT_LEAST,
         Quantity.USAGE,
+        "the logs state a far higher cost",
         "Log the whole result, with its modelUsage.",
         estimated=Quantity.MONEY,
     )
@@ -371,6 +394,7 @@ LIKELY_1H = _define(
         "Priced {count} as 5-minute writes, though they may be 1-hour ones.",
         AT_LEAST,
         Quantity.MONEY,
+        "some writes may be 1-hour ones",
         "Raise the limit, or log each write's lifetime.",
         estimated=Quantity.MONEY,
     )
@@ -383,6 +407,7 @@ REGION = _define(
         "and a regional endpoint costs 10% more.",
         AT_LEAST,
         Quantity.MONEY,
+        "a cloud's region is not logged",
         "Give the model's price in a --rates file.",
         estimated=Quantity.MONEY,
     )
@@ -395,6 +420,7 @@ MAYBE_LONG = _define(
         "long-context rate; priced at the usual one.",
         AT_LEAST,
         Quantity.MONEY,
+        "some requests may have been long",
         "Raise the limit, or log each request.",
         estimated=Quantity.MONEY,
     )
@@ -432,6 +458,7 @@ PEAK_PRICE = _define(
         "Priced {count} with no time at the peak rate; it is less off-peak.",
         AT_MOST,
         Quantity.MONEY,
+        "the time of day sets some prices",
         "Log a time.",
     )
 )

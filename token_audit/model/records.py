@@ -132,7 +132,7 @@ class Request(NamedTuple):
     stated_with: str = ""  # shared by the requests whose cost is stated as one sum
     doubts: tuple[str, ...] = ()  # their kinds
     alternative: Usage | None = None  # another reading, if its stated cost favours it
-    is_anonymous: bool = False  # it has a time but no id, so its copies have other ids
+    is_anonymous: bool = False  # it has no id, so its copies may have other ids
 
     @property
     def start(self) -> int | None:

@@ -18,7 +18,7 @@ from token_audit.model.doubts import (
     TWO_READINGS,
     UNPRICED,
 )
-from token_audit.model.names import parse_model
+from token_audit.model.names import parse_model, undated
 from token_audit.model.records import NANOS_PER_DOLLAR, CostBasis, Kind, Request, Setup
 from token_audit.model.usage import Usage
 from token_audit.pricing.table import CHECKED_THROUGH, Rate, RateTable
@@ -66,6 +66,7 @@ class Price:
 
     def __init__(self, model: str, provider: str, problem: str = "") -> None:
         self.model = model  # as logged
+        self.name = undated(model)  # the same for all of a model's ids
         self.provider = provider  # of the logged model, whatever it is priced as
         self.problem = problem  # why it is unpriced; then every price is zero
         self.rate: Rate | None = None
@@ -299,7 +300,7 @@ class Pricer:
             setattr(price, fee, int((rate.number(fee) or 0) * UNITS_PER_DOLLAR))
             if not rate.text(fee):
                 price.lacks.append(_COUNTS[fee])
-        price.rate = rate
+        price.rate, price.name = rate, self.table.name_of(setup.model)
         is_other_model = bool(self.price_as and setup.model)
         price.is_list_price = not (rate.is_users or is_other_model)
         if self.price_as:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from fractions import Fraction
 
-from token_audit.model.names import ModelId, parse_model
+from token_audit.model.names import ModelId, parse_model, undated
 from token_audit.model.records import VERTEX
 
 CHECKED_THROUGH = "2026-12-21"
@@ -94,6 +94,10 @@ class RateTable:
         if (theirs, ours) not in self._overlaid:
             self._overlaid[theirs, ours] = _overlay(theirs, ours)
         return self._overlaid[theirs, ours]
+
+    def name_of(self, model: str) -> str:
+        """The name under which all ids of a model meet."""
+        return undated(self._canonical(parse_model(model).name))
 
     def _canonical(self, name: str) -> str:
         rows = self._by_name.get(name)

@@ -4,8 +4,7 @@ from fractions import Fraction
 
 from token_audit.analysis.compare import Comparison
 from token_audit.analysis.interval import FEWEST_SESSIONS, HIGHER, LOWER
-from token_audit.analysis.numbers import money, money_decimals, percent
-from token_audit.analysis.table import Cell, scaled
+from token_audit.analysis.numbers import Cell, money, money_decimals, percent, scaled
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import UNCERTAIN
 from token_audit.model.notes import counted

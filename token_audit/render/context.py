@@ -3,9 +3,17 @@
 from datetime import tzinfo
 
 from token_audit.analysis.context import CONTEXT_COLUMNS, Context, Replay
-from token_audit.analysis.numbers import compact, money, number, percent, thousands
+from token_audit.analysis.numbers import (
+    Cell,
+    compact,
+    money,
+    number,
+    percent,
+    thousands,
+)
 from token_audit.analysis.segments import AUTO
-from token_audit.analysis.table import AT_LEAST, ESTIMATE, Cell, Row, Table, iso_time
+from token_audit.analysis.table import ESTIMATE, Row, Table, iso_time
+from token_audit.model.doubts import AT_LEAST
 from token_audit.model.notes import Note, counted
 from token_audit.render import charts
 from token_audit.render.output import Output

@@ -4,31 +4,28 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 
-from token_audit.analysis.numbers import fixed, trimmed
-from token_audit.analysis.table import Cell, Table, decimals_of
+from token_audit.analysis.numbers import Cell, fixed, trimmed
+from token_audit.analysis.table import Table, Unit
 from token_audit.render.words import clean
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # also their wide forms
 
 
 def csv_lines(table: Table) -> Iterator[str]:
-    yield ",".join(table.columns)
+    yield ",".join(map(_csv_text, table.columns))
+    columns = list(table.columns.items())
     for row in table.rows:
-        yield ",".join([_csv_cell(column, row[column]) for column in table.columns])
+        yield ",".join([_csv_cell(unit, row[name]) for name, unit in columns])
 
 
-def _csv_cell(column: str, cell: Cell) -> str:
+def _csv_cell(unit: Unit, cell: Cell) -> str:
     if cell is None:
         return ""
     if isinstance(cell, str):
         return _csv_text(cell)
-    if column.endswith("_usd"):
-        return fixed(cell, decimals_of(column), "")
-    return str(cell) if type(cell) is int else trimmed(cell, _decimals(column), "")
-
-
-def _decimals(column: str) -> int:
-    return decimals_of(column) if column.endswith(("_pct", "_per_turn")) else 6
+    if unit is Unit.USD:
+        return fixed(cell, unit.decimals, "")
+    return str(cell) if type(cell) is int else trimmed(cell, unit.decimals, "")
 
 
 @lru_cache(maxsize=256)
@@ -53,7 +50,8 @@ def json_lines(table: Table) -> Iterator[str]:
         if previous:
             yield f"{previous},"
         pairs = [
-            f'"{column}": {_json_cell(column, row[column])}' for column in table.columns
+            f'"{name}": {_json_cell(unit, row[name])}'
+            for name, unit in table.columns.items()
         ]
         previous = "  {" + ", ".join(pairs) + "}"
     if previous:
@@ -61,7 +59,7 @@ def json_lines(table: Table) -> Iterator[str]:
     yield f'], "notes": {json.dumps([clean(note.text) for note in table.notes])}}}'
 
 
-def _json_cell(column: str, cell: Cell) -> str:
+def _json_cell(unit: Unit, cell: Cell) -> str:
     if cell is None:
         return "null"
-    return json.dumps(clean(cell)) if isinstance(cell, str) else _csv_cell(column, cell)
+    return json.dumps(clean(cell)) if isinstance(cell, str) else _csv_cell(unit, cell)

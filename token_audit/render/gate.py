@@ -2,10 +2,13 @@
 
 from fractions import Fraction
 
-from token_audit.analysis.gate import FAIL, GATE_COLUMNS, PASS, Gate, Judgement
+from token_audit.analysis.columns import Entry
+from token_audit.analysis.gate import GATE_COLUMNS, Gate
+from token_audit.analysis.judge import FAIL, PASS, Judgement, Limit
 from token_audit.analysis.numbers import NO_FIGURE, money, percent, trimmed
-from token_audit.analysis.report import Entry, shares_of
-from token_audit.analysis.table import Table, decimals_of
+from token_audit.analysis.report import shares_of
+from token_audit.analysis.table import Table, Unit
+from token_audit.analysis.tally import Tally
 from token_audit.model.notes import counted
 from token_audit.render.comparison import span, what_moved
 from token_audit.render.output import Output
@@ -14,7 +17,7 @@ from token_audit.render.words import short_id
 
 
 def gate_output(gate: Gate) -> Output:
-    table = Table(GATE_COLUMNS, [one.row() for one in gate.judgements], gate.notes)
+    table = Table(GATE_COLUMNS, gate.rows(), gate.notes)
     return Output(table, lambda _: _page(gate))
 
 
@@ -43,7 +46,7 @@ def _page(gate: Gate) -> Page:
         one.entry.name: one.entry for one in gate.judgements if one.status == FAIL
     }
     causes = [_cause(entry, gate) for entry in failed.values()]
-    return [[grid], *causes, [ending, *footnotes(gate.notes)]]
+    return [[grid], *causes, [ending, _sizes(gate), *footnotes(gate.notes)]]
 
 
 def _name(entry: Entry, gate: Gate) -> str:
@@ -54,24 +57,41 @@ def _cells(judgement: Judgement, gate: Gate) -> tuple[str, ...]:
     limit, value = judgement.limit, judgement.value
     return (
         "FAIL" if judgement.status == FAIL else judgement.status,
-        limit.column,
-        NO_FIGURE if value is None else _value(value, limit.value, limit.column),
-        f"{'max' if limit.is_max else 'min'} {trimmed(limit.value, 9)}",
+        limit.column.name,
+        NO_FIGURE if value is None else _value(value, limit),
+        f"{'max' if limit.is_max else 'min'} "
+        f"{_with_unit(limit.value, 9, limit.column.unit)}",
         *[_name(judgement.entry, gate)] * bool(gate.key),
     )
 
 
-def _value(value: Fraction, limit: Fraction, column: str) -> str:
+def _value(value: Fraction, limit: Limit) -> str:
     """Short, unless it would then look like its limit."""
-    is_close = abs(value - limit) < Fraction(1, 10)
-    return trimmed(
-        value, decimals_of(column) if is_close or column.endswith("_usd") else 1
-    )
+    unit = limit.column.unit
+    is_close = abs(value - limit.value) < Fraction(1, 10)
+    return _with_unit(value, unit.decimals if is_close or unit == Unit.USD else 1, unit)
+
+
+def _with_unit(value: Fraction, decimals: int, unit: Unit) -> str:
+    sign = "-" * (value < 0) + "$" * (unit == Unit.USD)
+    return sign + trimmed(abs(value), decimals)
+
+
+def _sizes(gate: Gate) -> Prose:
+    def size(tally: Tally) -> str:
+        return (
+            f"{counted(tally.sessions, 'session')} and {counted(tally.turns, 'turn')}"
+        )
+
+    against = f", against {size(gate.baseline)}" if gate.baseline else ""
+    return Prose(f"Checked {size(gate.log)}{against}.")
 
 
 def _remarks(judgement: Judgement, gate: Gate) -> list[str]:
     if judgement.reason:
-        return [f"Cannot be judged: {judgement.reason}."]
+        return [f"Cannot be judged: {judgement.reason}"]
+    if gate.key and judgement.status == FAIL and not judgement.groups_failed:
+        return ["Broken by the whole, though by no group alone."]
     if gate.key and judgement.groups_failed:
         return [
             f"Broken in {judgement.groups_failed} of {counted(gate.groups, 'group')}."

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from token_audit.analysis.table import Cell, ratio
+from token_audit.analysis.numbers import Cell
+from token_audit.analysis.table import ratio
 from token_audit.model.notes import Note
 
 

@@ -2,9 +2,9 @@
 
 from fractions import Fraction
 
-from token_audit.analysis.numbers import NO_FIGURE, number, trimmed
+from token_audit.analysis.numbers import NO_FIGURE, Cell, number, trimmed
 from token_audit.analysis.price_list import RATE_COLUMNS
-from token_audit.analysis.table import Cell, Row, Table
+from token_audit.analysis.table import Row, Table
 from token_audit.model.notes import Note
 from token_audit.render.output import Output
 from token_audit.render.page import Grid, Page, Prose, footnotes

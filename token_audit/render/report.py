@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from token_audit.analysis.numbers import compact, money, number, percent
+from token_audit.analysis.columns import REPORT_COLUMNS, Entry
+from token_audit.analysis.numbers import Cell, compact, money, number, percent
 from token_audit.analysis.report import (
-    COLUMNS,
-    Entry,
     Report,
     leads_with_dollars,
     per_turn_changes,
     shares_of,
     worth_explaining,
 )
-from token_audit.analysis.table import Cell, Table
+from token_audit.analysis.table import Table
 from token_audit.model.notes import counted
 from token_audit.render.comparison import cost_of, span, verdict, what_moved
 from token_audit.render.output import Output
@@ -25,7 +24,11 @@ _LONGEST_HEADING = 22
 
 
 def report_output(report: Report) -> Output:
-    table = Table(COLUMNS, [entry.row for entry in report.entries], report.notes)
+    table = Table(
+        {name: column.unit for name, column in REPORT_COLUMNS.items()},
+        [entry.row() for entry in report.entries],
+        report.notes,
+    )
     return Output(table, lambda _: _page(report))
 
 
@@ -47,7 +50,7 @@ def _page(report: Report) -> Page:
 def _pointer(entries: list[Entry], is_named: bool) -> Prose:
     about = "about " * any(entry.tally.rebuilds_are_estimates for entry in entries)
     shares = " and ".join(
-        f"{percent(entry.row['rebuild_pct'])} of "
+        f"{percent(entry.cell('rebuild_pct'))} of "
         + (f"{entry.name}'s cost" if is_named else "the cost")
         for entry in entries
     )
@@ -55,7 +58,7 @@ def _pointer(entries: list[Entry], is_named: bool) -> Prose:
 
 
 def _summary(entry: Entry) -> Page:
-    row, tally = entry.row, entry.tally
+    row, tally = entry.row(), entry.tally
     turns = counted(tally.turns, "turn")
     if tally.cost is None:
         headline = f"{entry.name}: {turns}, unpriced"
@@ -96,22 +99,22 @@ def _before_and_after(report: Report) -> Page:
         label: str, column: str, show: Callable[[Cell], str], change: Cell = ""
     ) -> list[str]:
         shown = change if isinstance(change, str) else percent(change, signed=True)
-        return [label, *(show(side.row[column]) for side in sides), shown]
+        return [label, *(show(side.cell(column)) for side in sides), shown]
 
     def cost(label: str, column: str, change: Cell = "") -> list[str]:
         cells = line(label, column, money, change)
-        return [label, *(cost_of(s.tally, s.row[column]) for s in sides), cells[-1]]
+        return [label, *(cost_of(s.tally, s.cell(column)) for s in sides), cells[-1]]
 
     changes = per_turn_changes(before.tally, after.tally)
     tokens = [line(f"  {k}", f"{k}_per_turn", number, changes[k]) for k in _KINDS_SHOWN]
-    dollars = [cost("  cost", "cost_per_turn_usd", after.row["change_pct"])]
+    dollars = [cost("  cost", "cost_per_turn_usd", after.cell("change_pct"))]
     rows = [line("turns", "turns", number), ["per turn", "", "", ""]]
     rows += dollars + tokens if leads_with_dollars(report) else tokens + dollars
     rows += [
         cost("total cost", "cost_usd"),
         line("cache hit", "cache_hit_pct", percent),
     ]
-    if any(side.row["sessions"] != 1 for side in sides):
+    if any(side.cell("sessions") != 1 for side in sides):
         rows.insert(0, line("sessions", "sessions", number))
     if any(side.tally.limit_hits for side in sides):
         rows.append(line("usage limit hits", "limit_hits", number))
@@ -136,13 +139,13 @@ def _row_each(report: Report) -> Page:
     rows = [
         (
             show(entry.name),
-            number(entry.row["turns"]),
+            number(entry.cell("turns")),
             compact(entry.tally.usage.tokens),
-            percent(entry.row["cache_hit_pct"]),
-            *[number(entry.row["limit_hits"])] * has_hits,
-            money(entry.row["cost_per_turn_usd"]),
-            cost_of(entry.tally, entry.row["cost_usd"]),
-            "" if entry is report.total else bar(entry.row["cost_usd"], largest),
+            percent(entry.cell("cache_hit_pct")),
+            *[number(entry.cell("limit_hits"))] * has_hits,
+            money(entry.cell("cost_per_turn_usd")),
+            cost_of(entry.tally, entry.cell("cost_usd")),
+            "" if entry is report.total else bar(entry.cell("cost_usd"), largest),
         )
         for entry in (*entries, report.total)
     ]
@@ -169,7 +172,7 @@ def _against_first(entries: list[Entry]) -> list[Block]:
         )
         if found
         else (name, percent(None), "", "a cost is unknown")
-        for name, _, _, found in entries[1:]
+        for name, _, found in entries[1:]
     ]
     has_intervals = any(row[2] for row in rows)
     header = ("", "change", "95% interval" * has_intervals, "verdict")

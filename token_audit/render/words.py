@@ -2,8 +2,7 @@
 
 import unicodedata
 
-from token_audit.analysis.numbers import NO_FIGURE
-from token_audit.analysis.table import Cell
+from token_audit.analysis.numbers import NO_FIGURE, Cell
 
 LIST_PRICES = "Costs are API list prices, not a subscription bill."
 _UNSAFE = ("Cc", "Cs", "Zl", "Zp")

@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from token_audit.analysis.findings.caching import NEAR_MISS
-from token_audit.analysis.table import scaled
+from token_audit.analysis.numbers import scaled
 
 _REBUILD = {
     "idle": (

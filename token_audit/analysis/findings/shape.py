@@ -6,7 +6,8 @@ from operator import attrgetter, countOf, mul
 from token_audit.analysis.findings.hit import Hit, View
 from token_audit.analysis.priced import Line
 from token_audit.analysis.segments import segments_of
-from token_audit.analysis.table import AT_LEAST, ESTIMATE, MEASURED, UPPER_BOUND
+from token_audit.analysis.table import ESTIMATE, MEASURED, UPPER_BOUND
+from token_audit.model.doubts import AT_LEAST
 from token_audit.model.records import UNKNOWN_AGENT, Kind
 
 

@@ -82,16 +82,21 @@ def _request(stored: Record) -> Request:
 def _from_version_1(request: Request) -> Request:
     """Version 1 kept a short id, or a remainder's result, in the id before a `#`.
 
-    A timed line with no id had a hash for one.
+    A line with no id had a hash for one.
     """
     if "#" not in request.id:
-        is_hash = request.setup.source in _ONCE_HASHED and re.fullmatch(
-            "[0-9a-f]{16}", request.id
-        )
-        return request._replace(is_anonymous=bool(is_hash))
+        return request._replace(is_anonymous=_is_hash(request.id, request))
     if request.kind in Kind.SUMS:
         return request._replace(result=request.id.rpartition("#")[0])
-    return request._replace(short_id=request.id.partition("#")[0])
+    short_id = request.id.partition("#")[0]
+    is_anonymous = request.time is None and _is_hash(short_id, request)
+    return request._replace(short_id=short_id, is_anonymous=is_anonymous)
+
+
+def _is_hash(id: str, request: Request) -> bool:
+    return request.setup.source in _ONCE_HASHED and bool(
+        re.fullmatch("[0-9a-f]{16}", id)
+    )
 
 
 def _value(wanted: Any, value: Any, key: str) -> Any:
