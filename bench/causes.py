@@ -7,14 +7,15 @@ import sys
 from collections import Counter
 
 from token_audit.analysis.rebuilds import find_rebuilds
-from token_audit.logs.load import load_logs
 from token_audit.pricing.price import Pricer
-from token_audit.pricing.table import RateTable
+from token_audit.pricing.rate_table import RateTable
+from token_audit.scanning.load import scan_groups
+from token_audit.sessions.log import make_logs
 
 
 def main(logs):
     pricer, pairs = Pricer(RateTable()), Counter()
-    for session in load_logs([logs], use_cache=False)[0].sessions():
+    for session in make_logs(scan_groups([logs], use_cache=False))[0].sessions():
         requests = [request for turn in session.turns for request in turn.requests]
         hidden = [request._replace(miss_reason="") for request in requests]
         for place, found in find_rebuilds(

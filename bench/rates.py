@@ -13,7 +13,7 @@ from genai_prices.data import providers
 
 from token_audit.model.names import parse_model
 from token_audit.pricing.litellm_file import litellm_rates
-from token_audit.pricing.table import RateTable
+from token_audit.pricing.rate_table import RateTable
 
 COLUMNS = ("input", "cache_read", "output")
 MAKERS = (

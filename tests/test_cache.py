@@ -7,7 +7,7 @@ from unittest import mock
 
 from tests.builders import BIG, BOTH, SMALL, Transcript
 from tests.support import PROGRAM, Case, jsonl, needs_posix
-from token_audit.logs import cache, load
+from token_audit.scanning import cache, load
 
 
 class CacheTest(Case):

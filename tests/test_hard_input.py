@@ -8,7 +8,7 @@ from unittest import mock
 
 from tests.builders import BIG, BOTH, SMALL, Transcript, own_line
 from tests.support import SAMPLES, V2, Case, jsonl, needs_posix, run
-from token_audit.logs import load
+from token_audit.scanning import load
 
 
 def each_line(text, change):
@@ -163,7 +163,7 @@ class LimitTest(Case):
         self.refused('{"a":' * 200_000, "nested too deep")
 
     def test_line_length(self):
-        with mock.patch("token_audit.logs.lines.MAX_LINE", 1 << 20):
+        with mock.patch("token_audit.files.lines.MAX_LINE", 1 << 20):
             self.refused(
                 jsonl([own_line(BIG, text="x" * (1 << 20))]),
                 "log:1: a line is over the limit",
@@ -171,11 +171,11 @@ class LimitTest(Case):
 
     def test_a_gzip_bomb(self):
         self.refused(gzip.compress(b"\n" * (8 << 20)), "unpacks to over")
-        with mock.patch("token_audit.logs.lines._FREE_UNPACKED", 1 << 20):
+        with mock.patch("token_audit.files.lines._FREE_UNPACKED", 1 << 20):
             self.refused(gzip.compress(b"x" * (8 << 20)), "unpacks to over")
 
     def test_a_large_file_that_is_no_log(self):
-        with mock.patch("token_audit.logs.damage.MAX_DAMAGED", 10):
+        with mock.patch("token_audit.readers.shared.damage.MAX_DAMAGED", 10):
             self.refused("a,b\n" * 99, "log:11: over 10 lines are damaged")
 
     def test_a_huge_line_below_the_limit_is_read(self):

@@ -4,7 +4,18 @@ import unittest
 
 from tests.support import ROOT
 
-LAYERS = ("model", "logs", "pricing", "analysis", "render", "cli")
+LAYERS = (
+    "model",
+    "files",
+    "readers",
+    "scanning",
+    "sessions",
+    "pricing",
+    "analysis",
+    "api",
+    "render",
+    "cli",
+)
 NETWORK = {"socket", "ssl", "http", "urllib", "ftplib", "smtplib", "xmlrpc"}
 
 
@@ -18,6 +29,16 @@ def imports_of(layer):
 
 
 class LayerTest(unittest.TestCase):
+    def test_every_folder_is_a_layer(self):
+        folders = (path.parent.name for path in ROOT.glob("token_audit/*/__init__.py"))
+        self.assertCountEqual(folders, LAYERS)
+
+    def test_no_question_leans_on_another(self):
+        for path, (package, *inner) in imports_of("analysis"):
+            folder = ROOT.joinpath(package, *inner[:2])
+            if inner[:1] == ["analysis"] and folder.is_dir():
+                self.assertIn(folder, path.parents)
+
     def test_imports_point_only_downward(self):
         for height, layer in enumerate(LAYERS):
             for path, (package, *inner) in imports_of(layer):

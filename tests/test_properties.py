@@ -6,7 +6,7 @@ from decimal import Decimal
 from tests import fuzz
 from tests.generated import write_history
 from tests.support import KINDS, Case, counts
-from token_audit.analysis.grouping import KEYS
+from token_audit.analysis.keys import keys_in
 
 SEEDS = range(12)
 
@@ -39,7 +39,7 @@ class PropertyTest(Case):
         commands = [
             ("turns",),
             ("turns", "--requests"),
-            *(("report", "--by", key) for key in KEYS),
+            *(("report", "--by", key) for key in keys_in(None)),
         ]
         for seed in SEEDS[:4]:
             write_history(self, seed)

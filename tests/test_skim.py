@@ -7,9 +7,10 @@ from unittest import mock
 from tests.builders import BIG, SMALL, Transcript
 from tests.generated import History
 from tests.support import CORPUS, Case, jsonl, needs_corpus
-from token_audit.logs import scan
-from token_audit.logs.packing import unpack, unpack_requests
-from token_audit.logs.scan import Depth, scan_file
+from token_audit.scanning import scanner
+from token_audit.scanning.packing import unpack, unpack_requests
+from token_audit.scanning.scan import Depth
+from token_audit.scanning.scanner import scan_file
 
 
 def shuffled(value, chance):
@@ -116,6 +117,8 @@ class SkimTest(Case):
 
     def test_a_report_parses_no_tool_result(self):
         log = self.log(*Transcript().turn(BIG, "Read").request(SMALL, "Edit"))
-        with mock.patch.object(scan, "parse_value", wraps=scan.parse_value) as parse:
+        with mock.patch.object(
+            scanner, "parse_value", wraps=scanner.parse_value
+        ) as parse:
             scan_file(log, Depth.COUNTS)
         self.assertNotIn("tool_result", str(parse.call_args_list))

@@ -7,7 +7,8 @@ import time
 
 from tests.builders import BIG, SMALL, Transcript
 from tests.support import PROGRAM, SAMPLES, Case, jsonl, needs_posix, run
-from token_audit.logs.follow import Follower
+from token_audit.scanning.follow import Follower
+from token_audit.sessions.log import make_logs
 
 PATIENCE = 60  # seconds; a bound for a hang, not a measure of speed
 
@@ -121,7 +122,7 @@ class PipeTest(Watching):
 class FollowerTest(Watching):
     def outputs(self, follower):
         follower.poll()
-        sessions = follower.log().sessions()
+        sessions = make_logs([follower.files()])[0].sessions()
         return [r.usage.output for s in sessions for t in s.turns for r in t.requests]
 
     def test_only_what_was_appended_is_read(self):

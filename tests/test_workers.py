@@ -4,7 +4,7 @@ from unittest import mock
 
 from tests.generated import write_history
 from tests.support import SAMPLES, Case, needs_posix
-from token_audit.logs import load, log, workers
+from token_audit.scanning import load, workers
 
 COMMANDS = ("report", "report --by window", "turns --requests", "explain")
 
@@ -25,9 +25,6 @@ class WorkerTest(Case):
                 load, BYTES_PER_WORKER=1, _BATCH_BYTES=1, cores=lambda: 3
             )
         )
-        self.enterContext(
-            mock.patch.multiple(log, PACKED_PER_WORKER=1, cores=lambda: 3)
-        )
 
     def outputs(self):
         return [
@@ -35,18 +32,17 @@ class WorkerTest(Case):
         ]
 
     def started_by(self, method):
-        process = mock.Mock(wraps=multiprocessing.get_context(method).Process)
-        self.enterContext(mock.patch("multiprocessing.Process", process))
-        self.enterContext(
-            mock.patch("multiprocessing.get_start_method", lambda: method)
+        context = multiprocessing.get_context(method)
+        self.enterContext(mock.patch.object(workers, "start_method", lambda: method))
+        return self.enterContext(
+            mock.patch.object(context, "Process", wraps=context.Process)
         )
-        return process
 
     @needs_posix
     def test_forked_workers_give_the_same_rows(self):
         process = self.started_by("fork")
         self.assertEqual(self.outputs(), self.alone)
-        self.assertEqual(process.call_count, (3 + 2) * len(COMMANDS))
+        self.assertEqual(process.call_count, 3 * len(COMMANDS))
 
     def test_spawned_workers_give_the_same_rows(self):
         process = self.started_by("spawn")
@@ -57,7 +53,9 @@ class WorkerTest(Case):
         self.assertEqual(process.call_count, 3)
 
     def test_where_no_process_can_start(self):
-        with mock.patch("multiprocessing.Process.start", side_effect=OSError):
+        with mock.patch(
+            "multiprocessing.process.BaseProcess.start", side_effect=OSError
+        ):
             self.assertEqual(self.outputs(), self.alone)
 
     @needs_posix
@@ -70,6 +68,6 @@ class WorkerTest(Case):
 
 class SmallInputTest(Case):
     def test_no_process_is_started(self):
-        with mock.patch("multiprocessing.Process") as process:
+        with mock.patch("multiprocessing.process.BaseProcess.start") as process:
             self.ok("report", SAMPLES)
         process.assert_not_called()

@@ -1,3 +1,26 @@
-"""Where did my tokens go, did my change help, and did it get worse?"""
+"""Where did my tokens go, did my change help, and did it get worse?
+
+`report`, `turns`, `check` and `explain` take logs as arguments and options as keywords.
+docs/library.md has examples.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from token_audit.model.notes import AuditError as Error
+
+if TYPE_CHECKING:
+    from token_audit.api.check import check
+    from token_audit.api.explain import explain
+    from token_audit.api.report import report
+    from token_audit.api.turns import turns
 
 __version__ = "0.1.0"
+__all__ = ["Error", "check", "explain", "report", "turns"]
+
+
+def __getattr__(name: str) -> Any:
+    """Each is imported when it is first used, so that a command loads only its own."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.api.{name}"), name)

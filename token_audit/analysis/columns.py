@@ -22,6 +22,7 @@ class Entry(NamedTuple):
     name: str
     tally: Tally
     comparison: Comparison | None = None  # against the baseline
+    values: tuple[str, ...] = ()  # one for each key
 
     def cell(self, column: str) -> Cell:
         return REPORT_COLUMNS[column].value(self)

@@ -1,16 +1,16 @@
 """The part of a session that the filters take, in a form that can be stored."""
 
 from token_audit.analysis.selection import Selection
-from token_audit.logs.totals import Increment
 from token_audit.model.records import (
-    Happening,
-    Kind,
+    EventKind,
     Records,
     Request,
+    RequestKind,
     Result,
     ResultKind,
     Session,
 )
+from token_audit.sessions.totals.increment import Increment
 
 
 def extract(
@@ -54,13 +54,13 @@ def extract(
     ]
     ids = {"", *(request.id for request in requests)}
     requests = [
-        r for r in requests if r.kind not in Kind.SUMS or r.result not in results
+        r for r in requests if r.kind not in RequestKind.SUMS or r.result not in results
     ]
     events = [
         event
         for event in session.events
         if (event.after in ids and bool(taken))
-        or (event.kind != Happening.COMPACTION and selection.covers(event.time))
+        or (event.kind != EventKind.COMPACTION and selection.covers(event.time))
     ]
     return Records(requests, list(results.values()), events, session.doubts)
 

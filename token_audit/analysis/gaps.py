@@ -8,7 +8,7 @@ from operator import attrgetter, sub
 from typing import NamedTuple
 
 from token_audit.analysis.chains import chains_of
-from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.priced import Charge, PricedSession
 from token_audit.analysis.segments import segments_of
 from token_audit.analysis.statements import Statement
 from token_audit.model.doubts import (
@@ -23,16 +23,10 @@ from token_audit.model.doubts import (
     SUMMARY_CALL,
     Doubt,
 )
-from token_audit.model.records import Kind, Request, State
+from token_audit.model.records import ANTHROPIC, OutputState, Request, RequestKind
 from token_audit.model.usage import NO_USAGE, Usage
-from token_audit.pricing.price import (
-    ANTHROPIC,
-    UNITS_PER_DOLLAR,
-    Costs,
-    Price,
-    stated_units,
-)
-from token_audit.pricing.table import CHECKED_THROUGH
+from token_audit.pricing.price import UNITS_PER_DOLLAR, Costs, Price, stated_units
+from token_audit.pricing.rate_table import CHECKED_THROUGH
 
 _STALE_AFTER_DAYS = 60
 _STALE_FROM = 86_400_000 * (
@@ -55,22 +49,24 @@ class Gap(NamedTuple):
 def count_requests(requests: Iterable[Request]) -> int:
     """A result stands for one request, and so does a model seen only in totals."""
     kinds = Counter(map(attrgetter("kind"), requests))
-    return max(kinds.total() - kinds[Kind.REMAINDER] - kinds[Kind.PASS], 1)
+    return max(
+        kinds.total() - kinds[RequestKind.REMAINDER] - kinds[RequestKind.PASS], 1
+    )
 
 
-def logged_gaps(session: str, lines: list[Line]) -> Iterator[Gap]:
+def logged_gaps(session: str, charges: list[Charge]) -> Iterator[Gap]:
     """Those that readers and settling have left on the requests."""
-    states = Counter(map(attrgetter("request.state"), lines))
-    if states[State.CUT]:
+    states = Counter(map(attrgetter("request.state"), charges))
+    if states[OutputState.CUT]:
         yield Gap(Doubt(CUT, session=session))
-    if states[State.PARTIAL]:
-        yield Gap(Doubt(PLACEHOLDER, states[State.PARTIAL], session))
-    for line in filter(attrgetter("request.doubts"), lines):
-        for kind in line.request.doubts:
+    if states[OutputState.PARTIAL]:
+        yield Gap(Doubt(PLACEHOLDER, states[OutputState.PARTIAL], session))
+    for charge in filter(attrgetter("request.doubts"), charges):
+        for kind in charge.request.doubts:
             fees = 0
             if kind == SEARCH_FEES:  # the stated cost holds them
                 fees = max(
-                    stated_units(line.request) - line.cost, line.price.web_search
+                    stated_units(charge.request) - charge.cost, charge.price.web_search
                 )
             yield Gap(Doubt(kind, session=session), costs=Costs(searches=fees))
 
@@ -104,18 +100,20 @@ def statement_gaps(session: str, statements: list[Statement]) -> Iterator[Gap]:
 
 
 def lifetime_gaps(
-    priced: PricedSession, lines: list[Line], statements: list[Statement]
+    priced: PricedSession, charges: list[Charge], statements: list[Statement]
 ) -> Iterator[Gap]:
     """A write with no lifetime is taken as a 5-minute one, which evidence may doubt."""
     # The main loop and the subagents each have a setting of their own.
-    write_1h = {bool(x.request.agent) for x in priced.lines if x.request.usage.write_1h}
+    write_1h = {
+        bool(one.request.agent) for one in priced.charges if one.request.usage.write_1h
+    }
     excess = sum(one.stated - one.ours for one in statements)
     premium = sum(one.unsplit_premium for one in statements)
     is_confirmed = bool(statements) and abs(excess) <= _ROUNDING
     is_contradicted = _ROUNDING < excess <= premium + _ROUNDING
     tokens: Counter[tuple[Price, bool]] = Counter()
-    for line in () if is_confirmed else lines:
-        tokens[line.price, bool(line.request.agent)] += line.request.usage.unsplit
+    for charge in () if is_confirmed else charges:
+        tokens[charge.price, bool(charge.request.agent)] += charge.request.usage.unsplit
     for (price, is_subagent), unsplit in tokens.items():
         if not (unsplit and price.provider == ANTHROPIC and price.premium_1h):
             continue
@@ -126,12 +124,12 @@ def lifetime_gaps(
             yield Gap(Doubt(LIFETIME, unsplit, priced.session.id))
 
 
-def summary_gaps(priced: PricedSession, lines: list[Line]) -> Iterator[Gap]:
+def summary_gaps(priced: PricedSession, charges: list[Charge]) -> Iterator[Gap]:
     """The compactions whose summary call is in neither a row nor a total."""
-    ids = {line.request.id for line in lines}
+    ids = {charge.request.id for charge in charges}
     for chain in chains_of(priced):
         for segment in segments_of(priced, chain):
-            call, last = segment.summary_call, (segment.lines or chain.lines)[-1]
+            call, last = segment.summary_call, (segment.charges or chain.charges)[-1]
             if call and call.is_missing and last.request.id in ids:
                 doubt = Doubt(SUMMARY_CALL, session=priced.session.id)
                 yield Gap(doubt, call.usage, last.price.costs(call.usage))

@@ -1,144 +1,101 @@
-"""Split requests into groups: by a key, or at a moment."""
+"""Sum sessions up in groups, by any keys or by none."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from datetime import date, timedelta, tzinfo
-from functools import cache, partial
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from token_audit.analysis.priced import Fold, Line, Mark, PricedSession
-from token_audit.analysis.table import local
+from token_audit.analysis.keys import UNKNOWN, Key
+from token_audit.analysis.priced import Charge, Mark, PricedSession
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import Doubt
-from token_audit.model.names import version_order
-from token_audit.model.records import UNKNOWN_AGENT, Happening, Request, Session
+from token_audit.model.records import EventKind
 
-UNKNOWN = "unknown"
-PERIODS = ("day", "week", "month", "window")
-_HOUR = 3_600_000
-_QUARTER_HOUR = _HOUR // 4  # every zone's days begin on one
-_WINDOW_HOURS = 5
-_MAKE_A_GROUP = (Happening.LIMIT, Happening.FAILED)  # even with no request in it
-
-Labeller = Callable[[Request, Session], str]
+Sessions = Callable[[], Iterable[PricedSession]]  # goes through a log once more
+_Values = tuple[str, ...]
+_MAKE_A_GROUP = (EventKind.LIMIT, EventKind.FAILED)  # even with no request in it
 
 
 class Group(NamedTuple):
     name: str
     tally: Tally
+    values: _Values = ()  # one for each key
 
 
-def agent_label(request: Request) -> str:
-    if request.agent == UNKNOWN_AGENT:
-        return UNKNOWN
-    return "subagent" if request.agent else "main"
+class Grouping(NamedTuple):
+    groups: list[Group]  # in reading order
+    whole: Tally
 
 
-_LABELLERS: dict[str, Labeller] = {
-    "session": lambda _, session: session.id,
-    "project": lambda _, session: session.project,
-    "branch": lambda request, _: request.setup.branch,
-    "model": lambda request, _: request.setup.model,
-    "version": lambda request, _: request.setup.version,
-    "agent": lambda request, _: agent_label(request),
-    "source": lambda request, _: request.setup.source,
-}
-_CALENDAR: dict[str, Callable[[date], str]] = {
-    "day": str,
-    "week": lambda day: str(day - timedelta(day.weekday())),
-    "month": lambda day: str(day)[:7],
-}
-KEYS = (*PERIODS, *_LABELLERS)
-
-
-def group_by(key: str, fold: Fold, zone: tzinfo | None) -> tuple[list[Group], Tally]:
-    """The groups in reading order, and their total."""
-    tallies, whole = _tallies(fold, _labeller(key, zone))
-    unknown = tallies.pop("", None)
-    if key == "window":
-        tallies = _windows(tallies, zone)
-    groups = [Group(name, tallies[name]) for name in sorted(tallies)]
-    if key == "version":
-        groups.sort(key=lambda group: version_order(group.name))
-    elif key not in PERIODS:
-        groups.sort(key=lambda group: -group.tally.session_costs.total())
-    if unknown and UNKNOWN in tallies:
-        tallies[UNKNOWN].absorb(unknown)
-    elif unknown:
-        groups.append(Group(UNKNOWN, unknown))
-    return groups, whole
-
-
-def split_at(moment: int, fold: Fold) -> tuple[list[Group], Tally]:
-    def side(request: Request, _: Session) -> str:
-        return "before" if (request.time or 0) < moment else "after"
-
-    tallies, whole = _tallies(fold, side)
-    return [
-        Group(name, tallies.get(name, Tally())) for name in ("before", "after")
-    ], whole
-
-
-def _labeller(key: str, zone: tzinfo | None) -> Labeller:
-    if key == "window":  # by the hour first: `_windows` joins them
-        return lambda request, _: str(request.time // _HOUR) if request.time else ""
-    if key not in _CALENDAR:
-        return _LABELLERS[key]
-
-    @cache
-    def period(quarter: int) -> str:
-        return _CALENDAR[key](local(quarter * _QUARTER_HOUR, zone).date())
-
-    return lambda request, _: (
-        period(request.time // _QUARTER_HOUR) if request.time else ""
-    )
-
-
-def _tallies(fold: Fold, label: Labeller) -> tuple[dict[str, Tally], Tally]:
-    parts = fold(partial(_part, label))
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    for own, _, _ in parts:
-        for name, tally in own.items():
-            tallies[name].absorb(tally)
-    whole = Tally.sum_of(tallies.values())
-    for _, marks, doubts in parts:
-        whole.log_doubts.update(doubts)
-        for tally in tallies.values():
-            tally.log_doubts.update(doubt for doubt in doubts if not doubt.session)
-        for name, mark in marks:
-            whole.mark([mark])
-            if name in tallies or mark.event.kind in _MAKE_A_GROUP:
-                tallies[name].mark([mark])
-    return dict(tallies), whole
-
-
-def _part(
-    label: Labeller, sessions: Iterable[PricedSession]
-) -> tuple[dict[str, Tally], list[tuple[str, Mark]], list[Doubt]]:
-    tallies: dict[str, Tally] = defaultdict(Tally)
-    marks, doubts = [], []
+def tally_of(sessions: Iterable[PricedSession]) -> Tally:
+    tally = Tally()
     for priced in sessions:
-        by_label: dict[str, list[Line]] = defaultdict(list)
-        for line in priced.shown:
-            by_label[label(line.request, priced.session)].append(line)
-        for name, lines in by_label.items():
-            tallies[name].add(priced, lines)
-        marks += [(label(mark.place, priced.session), mark) for mark in priced.marks]
-        doubts += priced.doubts
-    return tallies, marks, doubts
+        tally.add_session(priced)
+    return tally
 
 
-def _windows(hours: dict[str, Tally], zone: tzinfo | None) -> dict[str, Tally]:
-    """A window opens on the hour of the first request after the last one closed.
+def group_by(keys: Sequence[Key], sessions: Iterable[PricedSession]) -> Grouping:
+    tallies: dict[_Values, Tally] = defaultdict(Tally)
+    marks: list[tuple[_Values, Mark]] = []
+    doubts: set[Doubt] = set()
+    for priced in sessions:
+        for values, charges in _by_values(keys, priced).items():
+            tallies[values].add(priced, charges)
+        for mark in priced.marks:
+            marks.append(
+                (tuple(key.value_of(mark.place, priced.session) for key in keys), mark)
+            )
+        doubts.update(priced.doubts)
+    whole = Tally.sum_of(tallies.values())
+    whole.mark(mark for _, mark in marks)
+    whole.log_doubts |= doubts
+    for values, mark in marks:
+        if values in tallies or mark.event.kind in _MAKE_A_GROUP:
+            tallies[values].mark([mark])
+    groups = _joined(keys, tallies)
+    for group in groups:  # what is missing from no known session may be from any group
+        group.tally.log_doubts.update(doubt for doubt in doubts if not doubt.session)
+    return Grouping(_in_order(keys, groups), whole)
 
-    A limit that is hit between windows goes to the one before it.
-    """
-    windows: dict[str, Tally] = {}
-    closes, window = 0, Tally()
-    for hour in sorted(map(int, hours)):
-        has_requests = bool(hours[str(hour)].kinds)
-        if hour >= closes and (has_requests or not windows):
-            closes, window = hour + _WINDOW_HOURS * has_requests, Tally()
-            windows[local(hour * _HOUR, zone).isoformat(timespec="minutes")] = window
-        window.absorb(hours[str(hour)])
-    return windows
+
+def _by_values(
+    keys: Sequence[Key], priced: PricedSession
+) -> dict[_Values, list[Charge]]:
+    session, requests = priced.session, [charge.request for charge in priced.shown]
+    columns = [[key.value_of(request, session) for request in requests] for key in keys]
+    found: dict[_Values, list[Charge]] = defaultdict(list)
+    for values, charge in zip(zip(*columns, strict=True), priced.shown, strict=True):
+        found[values].append(charge)
+    return found
+
+
+def _joined(keys: Sequence[Key], tallies: dict[_Values, Tally]) -> list[Group]:
+    """The groups under their final values."""
+    renames = []
+    for place, key in enumerate(keys):
+        every = {values[place] for values in tallies} - {""}
+        busy = {values[place] for values, tally in tallies.items() if tally.kinds}
+        renames.append({"": UNKNOWN} | (key.join(every, busy) if key.join else {}))
+    joined: dict[_Values, list[Tally]] = defaultdict(list)
+    for values, tally in tallies.items():
+        final = tuple(names.get(v, v) for names, v in zip(renames, values, strict=True))
+        joined[final].append(tally)
+    return [
+        Group(", ".join(values), Tally.sum_of(own), values)
+        for values, own in joined.items()
+    ]
+
+
+def _in_order(keys: Sequence[Key], groups: list[Group]) -> list[Group]:
+    """By the first key, then by the next. Unknown values come last."""
+    for place, key in reversed(list(enumerate(keys))):
+        costs: Counter[str] = Counter()
+        for group in groups:
+            costs[group.values[place]] += sum(group.tally.costs)
+        ranks = {
+            value: (True, value)
+            if value == UNKNOWN
+            else (False, key.order(value) if key.order else -cost, value)
+            for value, cost in costs.items()
+        }
+        groups = sorted(groups, key=lambda group: ranks[group.values[place]])
+    return groups

@@ -1,9 +1,11 @@
 """The prices in use, as rows."""
 
 from fractions import Fraction
+from typing import NamedTuple
 
-from token_audit.analysis.table import Row, Unit
-from token_audit.pricing.table import Rate
+from token_audit.analysis.table import Row, Table, Unit
+from token_audit.model.notes import Note
+from token_audit.pricing.rate_table import Rate
 
 _NUMBERS = (
     *("context_window", "long_above", "long_input", "long_cache_write_5m"),
@@ -31,6 +33,15 @@ RATE_COLUMNS = {
     **dict.fromkeys(_NUMBERS, Unit.NUMBER),
     "source": Unit.TEXT,
 }
+
+
+class PriceList(NamedTuple):
+    rows: list[Row]
+    notes: list[Note]
+    in_detail: bool  # models were named
+
+    def table(self) -> Table:
+        return Table(RATE_COLUMNS, self.rows, self.notes)
 
 
 def rate_row(rate: Rate) -> Row:

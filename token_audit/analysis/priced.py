@@ -1,23 +1,23 @@
 """A session with each request priced, judged for a rebuild, and filtered."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple
 
 from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
 from token_audit.analysis.selection import Selection
 from token_audit.model.doubts import UNTIMED, Doubt
-from token_audit.model.records import Event, Happening, Request, Session, Setup
+from token_audit.model.records import Event, EventKind, Request, Session, Setup
 from token_audit.model.usage import NO_USAGE
 from token_audit.pricing.price import Price, Pricer, stated_units
 
-Part = TypeVar("Part")
-
-_COUNTED_EVENTS = (Happening.LIMIT, Happening.COMPLETED, Happening.FAILED)
-_MISSING_USAGE = (Happening.UNCOUNTED, Happening.OPENED)
+_COUNTED_EVENTS = (EventKind.LIMIT, EventKind.COMPLETED, EventKind.FAILED)
+_MISSING_USAGE = (EventKind.UNCOUNTED, EventKind.OPENED)
 
 
-class Line(NamedTuple):
+class Charge(NamedTuple):
+    """A request with its price."""
+
     request: Request
     turn: int
     price: Price
@@ -41,21 +41,14 @@ class Mark(NamedTuple):
 
 class PricedSession(NamedTuple):
     session: Session
-    lines: list[Line]  # all of them, as a filter must not change what each one is
-    shown: list[Line]
+    charges: list[Charge]  # all of them, as a filter must not change what each one is
+    shown: list[Charge]
     marks: list[Mark]
     doubts: list[Doubt]  # those that belong to no one request
 
 
-class Fold(Protocol):
-    """Summarises a log's sessions. A large log gives several parts, in any order."""
-
-    def __call__(
-        self, summarise: Callable[[Iterable[PricedSession]], Part]
-    ) -> list[Part]: ...
-
-
-_new_line = partial(tuple.__new__, Line)
+# Twice as quick as the constructor, which is a twentieth of a cached report.
+_new_charge = partial(tuple.__new__, Charge)
 
 
 def price_sessions(
@@ -82,14 +75,14 @@ def price_session(
         list(map(selection.takes, requests)) if is_filtered else [True] * len(requests)
     )
     fields = zip(requests, numbers, prices, rebuilds, taken, strict=True)
-    lines: list[Any] = list(map(_new_line, fields))
+    charges: list[Any] = list(map(_new_charge, fields))
     doubts = [d for d in session.doubts if not selection.begins_after(d.time)]
     if untimed := selection.untimed(requests):
         doubts.append(Doubt(UNTIMED, untimed, session.id))
     return PricedSession(
         session,
-        lines,
-        [line for line in lines if line.shown] if is_filtered else lines,
+        charges,
+        [charge for charge in charges if charge.shown] if is_filtered else charges,
         [mark for mark in _marks(session, requests) if _takes(selection, mark)],
         doubts,
     )
@@ -108,7 +101,7 @@ def _marks(session: Session, requests: list[Request]) -> Iterator[Mark]:
     first = requests[0] if requests else Request("", session.id, NO_USAGE, Setup(""))
     for event in events:
         near = by_id.get(event.after, first)
-        is_in_turn = event.kind != Happening.LIMIT and near.id == event.after
+        is_in_turn = event.kind != EventKind.LIMIT and near.id == event.after
         yield Mark(
             event,
             near

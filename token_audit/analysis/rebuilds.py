@@ -3,8 +3,15 @@
 from typing import NamedTuple
 
 from token_audit.model.names import undated
-from token_audit.model.records import Happening, Kind, Request, Session, Setup
-from token_audit.pricing.price import ANTHROPIC, Price
+from token_audit.model.records import (
+    ANTHROPIC,
+    EventKind,
+    Request,
+    RequestKind,
+    Session,
+    Setup,
+)
+from token_audit.pricing.price import Price
 
 SMALLEST_REBUILD = 2000
 FIVE_MINUTES, ONE_HOUR = 300_000, 3_600_000
@@ -45,8 +52,8 @@ def find_rebuilds(
     chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
     rebuilds = {}
     for position, request in enumerate(requests):
-        if (kind := request.kind) != Kind.REQUEST and not (
-            kind == Kind.TURN and request.result
+        if (kind := request.kind) != RequestKind.REQUEST and not (
+            kind == RequestKind.TURN and request.result
         ):
             continue  # only a result's sum is known to follow the one before it
         written, read = request.usage.cache_creation, request.usage.cache_read
@@ -58,14 +65,14 @@ def find_rebuilds(
         ):
             continue  # an uncached side call leaves the chain's cache as it was
         if previous and written >= SMALLEST_REBUILD:
-            if kind == Kind.REQUEST == previous.kind:
+            if kind == RequestKind.REQUEST == previous.kind:
                 tokens = min(previous.usage.cached - read, written)
             else:
                 tokens = _estimate(previous, request)
             price, broken_by = prices[position], breaks.get(request.id)
             if (
                 tokens >= SMALLEST_REBUILD
-                and broken_by != Happening.COMPACTION
+                and broken_by != EventKind.COMPACTION
                 and price.provider == ANTHROPIC
             ):
                 rebuilds[position] = _rebuild(
@@ -82,7 +89,9 @@ def _estimate(previous: Request, turn: Request) -> int:
     held = previous.usage.cached // max(previous.calls, 1)
     size = turn.usage.cached // max(turn.calls, 1)
     written = turn.usage.cache_creation
-    if turn.calls == 1 and (previous.calls == 1 or previous.kind == Kind.REQUEST):
+    if turn.calls == 1 and (
+        previous.calls == 1 or previous.kind == RequestKind.REQUEST
+    ):
         return min(held - turn.usage.cache_read, written)  # then the sums are exact
     if turn.usage.cache_read >= max(turn.calls, 1) * held:
         return 0  # every request can have read all that was cached
@@ -97,7 +106,7 @@ def _rebuild(
     lifetime: int,
     was_cleared: bool,
 ) -> Rebuild:
-    is_estimate = Kind.TURN in (request.kind, previous.kind)
+    is_estimate = RequestKind.TURN in (request.kind, previous.kind)
     gap = gap_between(previous, request)
     late_by = None if gap is None else gap - (lifetime or lifetime_of(request))
     changed = _change(previous.setup, request.setup)

@@ -4,14 +4,19 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from token_audit.analysis.chains import Chain
-from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.priced import Charge, PricedSession
 from token_audit.analysis.rebuilds import lifetime_of
 from token_audit.analysis.table import ESTIMATE, MEASURED, percent_of
 from token_audit.model.doubts import AT_LEAST
-from token_audit.model.records import Event, Happening, Kind, State
+from token_audit.model.records import (
+    ANTHROPIC,
+    Event,
+    EventKind,
+    OutputState,
+    RequestKind,
+)
 from token_audit.model.usage import Usage, total
-from token_audit.pricing.price import ANTHROPIC
-from token_audit.pricing.table import RateTable
+from token_audit.pricing.rate_table import RateTable
 
 AUTO, UNKNOWN_TRIGGER = "auto", "unknown"
 _USUAL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
@@ -21,7 +26,7 @@ _WINDOW_STEP = 100_000
 _NEARLY_FULL = 0.75
 
 
-class Window(NamedTuple):
+class ContextWindow(NamedTuple):
     tokens: int
     basis: str  # stated, given or inferred
 
@@ -35,12 +40,12 @@ class SummaryCall(NamedTuple):
 
 class Segment(NamedTuple):
     number: int
-    lines: list[Line]
+    charges: list[Charge]
     system: int
     system_is_measured: bool
     summary: int
     useful: int
-    opener: Line | None  # its first request, if a compaction opened it
+    opener: Charge | None  # its first request, if a compaction opened it
     closer: Event | None  # the compaction that closed it
     summary_call: SummaryCall | None
     size: int = 0  # see `in_window`
@@ -60,11 +65,11 @@ class Segment(NamedTuple):
 
 def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
     pieces = _pieces(priced, main)
-    closers = [e for e, _ in priced.session.breaks if e.kind == Happening.COMPACTION]
+    closers = [e for e, _ in priced.session.breaks if e.kind == EventKind.COMPACTION]
     segments = []
-    for number, (lines, closer, is_opened) in enumerate(pieces, 1):
-        opener = lines[0] if lines and is_opened else None
-        latest = lines[-1].request.usage.context if lines else 0
+    for number, (charges, closer, is_opened) in enumerate(pieces, 1):
+        opener = charges[0] if charges and is_opened else None
+        latest = charges[-1].request.usage.context if charges else 0
         peak = (closer.tokens_before if closer else 0) or latest
         system, is_measured = main.system(opener)
         system = min(system, peak)
@@ -74,7 +79,7 @@ def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
         segments.append(
             Segment(
                 number,
-                lines,
+                charges,
                 system,
                 is_measured,
                 summary,
@@ -95,101 +100,111 @@ def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
 
 def _pieces(
     priced: PricedSession, main: Chain
-) -> list[tuple[list[Line], Event | None, bool]]:
+) -> list[tuple[list[Charge], Event | None, bool]]:
     """Each segment's requests, its closing compaction, and whether one opened it."""
-    position = {line.request.id: index for index, line in enumerate(main.lines)}
+    position = {charge.request.id: index for index, charge in enumerate(main.charges)}
     cuts = [
-        (position.get(next_request, len(main.lines)), event)
+        (position.get(next_request, len(main.charges)), event)
         for event, next_request in priced.session.breaks
-        if event.kind == Happening.COMPACTION and event.agent == main.agent
+        if event.kind == EventKind.COMPACTION and event.agent == main.agent
     ]
-    pieces: list[tuple[list[Line], Event | None, bool]] = []
+    pieces: list[tuple[list[Charge], Event | None, bool]] = []
     start, is_opened = 0, False
     for end, event in sorted(cuts, key=lambda cut: cut[0]):
         if end:  # else the log begins after it
-            pieces.append((main.lines[start:end], event, is_opened))
+            pieces.append((main.charges[start:end], event, is_opened))
         start, is_opened = end, True
-    if start < len(main.lines):
-        pieces.append((main.lines[start:], None, is_opened))
+    if start < len(main.charges):
+        pieces.append((main.charges[start:], None, is_opened))
     return pieces
 
 
-def _logged_calls(priced: PricedSession, closers: list[Event]) -> dict[str, list[Line]]:
+def _logged_calls(
+    priced: PricedSession, closers: list[Event]
+) -> dict[str, list[Charge]]:
     """Each logged summary call belongs to the compaction nearest in time."""
-    calls: dict[str, list[Line]] = {}
-    for line in priced.lines if closers else ():
-        if line.request.kind == Kind.SUMMARY:
-            time = line.request.time or 0
+    calls: dict[str, list[Charge]] = {}
+    for charge in priced.charges if closers else ():
+        if charge.request.kind == RequestKind.SUMMARY:
+            time = charge.request.time or 0
             nearest = min(closers, key=lambda event: abs((event.time or 0) - time))
-            calls.setdefault(nearest.id, []).append(line)
+            calls.setdefault(nearest.id, []).append(charge)
     return calls
 
 
 def _compact_turn(
-    segment: Segment, following: Segment | None, lines: list[Line]
-) -> list[Line]:
+    segment: Segment, following: Segment | None, charges: list[Charge]
+) -> list[Charge]:
     """A headless /compact is a turn with no request, whose totals are the call's."""
-    last = segment.lines[-1].turn if segment.lines else 0
-    next_turn = following.lines[0].turn if following and following.lines else None
-    own = [line for line in lines if line.turn == last + 1 != next_turn]
-    return own if last and all(x.request.kind == Kind.REMAINDER for x in own) else []
+    last = segment.charges[-1].turn if segment.charges else 0
+    next_turn = following.charges[0].turn if following and following.charges else None
+    own = [charge for charge in charges if charge.turn == last + 1 != next_turn]
+    return (
+        own
+        if last and all(one.request.kind == RequestKind.REMAINDER for one in own)
+        else []
+    )
 
 
-def cache_end(lines: list[Line]) -> int | None:
+def cache_end(charges: list[Charge]) -> int | None:
     """When the cache that these requests left runs out, by Anthropic's rules."""
-    lifetime = next(filter(None, (lifetime_of(x.request) for x in reversed(lines))), 0)
-    start = lines[-1].request.start
+    lifetime = next(
+        filter(None, (lifetime_of(one.request) for one in reversed(charges))), 0
+    )
+    start = charges[-1].request.start
     return (
         start + lifetime
-        if start and lifetime and lines[-1].price.provider == ANTHROPIC
+        if start and lifetime and charges[-1].price.provider == ANTHROPIC
         else None
     )
 
 
-def has_expired(lines: list[Line], time: int | None) -> bool:
-    end = cache_end(lines)
+def has_expired(charges: list[Charge], time: int | None) -> bool:
+    end = cache_end(charges)
     return end is not None and time is not None and time > end
 
 
 def _summary_call(
     segment: Segment,
     following: Segment | None,
-    logged: dict[str, list[Line]],
+    logged: dict[str, list[Charge]],
     priced: PricedSession,
     main: Chain,
 ) -> SummaryCall | None:
     if segment.closer is None:
         return None
     calls = logged.get(segment.closer.id) or _compact_turn(
-        segment, following, priced.lines
+        segment, following, priced.charges
     )
     if calls:
-        is_priced = not any(line.price.problem for line in calls)
-        is_final = all(line.request.state == State.FINAL for line in calls)
+        is_priced = not any(charge.price.problem for charge in calls)
+        is_final = all(charge.request.state == OutputState.FINAL for charge in calls)
         return SummaryCall(
-            total(line.request.usage for line in calls),
-            sum(line.cost for line in calls) if is_priced else None,
+            total(charge.request.usage for charge in calls),
+            sum(charge.cost for charge in calls) if is_priced else None,
             MEASURED if is_final else AT_LEAST,
         )
     # It reads the whole context from the cache, and writes the summary as output.
     written = segment.closer.tokens_after or (following.summary if following else 0)
     usage = Usage(cache_read=segment.peak, output=written)
-    lines = segment.lines or main.lines
-    price = lines[-1].price
-    if has_expired(lines, segment.closer.time and segment.closer.time - _SUMMARY_TAKES):
+    charges = segment.charges or main.charges
+    price = charges[-1].price
+    if has_expired(
+        charges, segment.closer.time and segment.closer.time - _SUMMARY_TAKES
+    ):
         usage = Usage(cache_creation=segment.peak, output=written)
     # Totals that hold what came after the compaction hold its call too.
     later = (
-        following.lines[:1]
+        following.charges[:1]
         if following
         else [
-            x
-            for x in priced.lines[-1:]
-            if x.request.kind == Kind.REMAINDER
-            and (x.request.time or 0) >= (segment.closer.time or 0)
+            one
+            for one in priced.charges[-1:]
+            if one.request.kind == RequestKind.REMAINDER
+            and (one.request.time or 0) >= (segment.closer.time or 0)
         ]
     )
-    is_missing = not any(line.request.result for line in later)
+    is_missing = not any(charge.request.result for charge in later)
     return SummaryCall(
         usage, price.cost(usage) if price.rate else None, ESTIMATE, is_missing
     )
@@ -197,21 +212,21 @@ def _summary_call(
 
 def window_of(
     segments: list[Segment], main: Chain, table: RateTable, given: int
-) -> Window:
+) -> ContextWindow:
     if given:
-        return Window(given, "given")
-    if stated := max(line.request.setup.window for line in main.lines):
-        return Window(stated, "stated")
-    last = main.lines[-1]
+        return ContextWindow(given, "given")
+    if stated := max(charge.request.setup.window for charge in main.charges):
+        return ContextWindow(stated, "stated")
+    last = main.charges[-1]
     if last.request.setup.model.endswith("[1m]"):
-        return Window(_LARGE_WINDOW, "stated")
-    largest = max(line.request.usage.context for line in main.lines)
-    models = {line.request.setup.model for line in main.lines}
+        return ContextWindow(_LARGE_WINDOW, "stated")
+    largest = max(charge.request.usage.context for charge in main.charges)
+    models = {charge.request.setup.model for charge in main.charges}
     allowed = max(
         (r.whole("context_window") for m in models for r in table.history(m)), default=0
     )
     if last.price.provider != ANTHROPIC:
-        return Window(max(allowed, largest), "inferred")
+        return ContextWindow(max(allowed, largest), "inferred")
     peak = max(segment.peak for segment in segments)
     usual = max(
         (r.whole("default_window") for r in table.history(last.request.setup.model)),
@@ -222,17 +237,17 @@ def window_of(
         s.trigger == AUTO and s.peak >= _NEARLY_FULL * _USUAL_WINDOW for s in segments
     )
     if usual and is_small and not filled_usual:
-        return Window(usual, "inferred")
+        return ContextWindow(usual, "inferred")
     # An older model that allows more mostly runs with the usual window.
     if 0 < allowed <= _USUAL_WINDOW or is_small:
-        return Window(_USUAL_WINDOW, "inferred")
+        return ContextWindow(_USUAL_WINDOW, "inferred")
     forced = [s.peak for s in segments if s.trigger == AUTO and s.peak > _OVERSHOOT]
     if len(forced) > 1 and 20 * min(forced) > 19 * peak:  # the user has set a size
-        return Window(-(-peak // _WINDOW_STEP) * _WINDOW_STEP, "inferred")
-    return Window(max(_LARGE_WINDOW, largest), "inferred")
+        return ContextWindow(-(-peak // _WINDOW_STEP) * _WINDOW_STEP, "inferred")
+    return ContextWindow(max(_LARGE_WINDOW, largest), "inferred")
 
 
-def in_window(segment: Segment, window: Window) -> Segment:
+def in_window(segment: Segment, window: ContextWindow) -> Segment:
     """The segment with its size, and its trigger where only its peak can show it."""
     size, peak, closer = window.tokens, segment.peak, segment.closer
     if closer and not closer.trigger and peak >= _NEARLY_FULL * size:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from token_audit.analysis.numbers import money
-from token_audit.analysis.priced import Line, PricedSession
+from token_audit.analysis.priced import Charge, PricedSession
 from token_audit.model.notes import Note
 from token_audit.model.records import CostBasis
 from token_audit.pricing.price import dollars, stated_units
@@ -30,36 +30,46 @@ class Statement(NamedTuple):
     unsplit_premium: int  # what that would be for its writes with no lifetime
 
 
-def wholly_stated(priced: PricedSession, lines: list[Line]) -> list[Line]:
+def wholly_stated(priced: PricedSession, charges: list[Charge]) -> list[Charge]:
     """Those with a stated cost. A sum that is stated for more than these is no use."""
-    stated = [line for line in lines if line.request.stated_cost is not None]
-    if len(lines) == len(priced.lines) or not stated:
+    stated = [charge for charge in charges if charge.request.stated_cost is not None]
+    if len(charges) == len(priced.charges) or not stated:
         return stated
     shared = attrgetter("request.stated_with")
     parts = Counter(filter(None, map(shared, stated)))
-    wholes = Counter(map(shared, priced.lines)) if parts else parts
-    return [line for line in stated if parts[shared(line)] in (0, wholes[shared(line)])]
+    wholes = Counter(map(shared, priced.charges)) if parts else parts
+    return [
+        charge
+        for charge in stated
+        if parts[shared(charge)] in (0, wholes[shared(charge)])
+    ]
 
 
-def statements_of(stated: list[Line]) -> list[Statement]:
+def statements_of(stated: list[Charge]) -> list[Statement]:
     """Only list prices for the logged model can be compared with a log's own."""
-    groups: dict[tuple[str, str], list[Line]] = {}
-    for line in stated:
+    groups: dict[tuple[str, str], list[Charge]] = {}
+    for charge in stated:
         key = (
-            line.request.stated_with or line.price.model,
-            line.request.setup.cost_basis,
+            charge.request.stated_with or charge.price.model,
+            charge.request.setup.cost_basis,
         )
-        groups.setdefault(key, []).append(line)
+        groups.setdefault(key, []).append(charge)
     return [
         Statement(
-            sum(stated_units(line.request) for line in lines),
-            sum(line.cost for line in lines),
+            sum(stated_units(charge.request) for charge in charges),
+            sum(charge.cost for charge in charges),
             basis,
-            sum(line.request.usage.write_1h * line.price.premium_1h for line in lines),
-            sum(line.request.usage.unsplit * line.price.premium_1h for line in lines),
+            sum(
+                charge.request.usage.write_1h * charge.price.premium_1h
+                for charge in charges
+            ),
+            sum(
+                charge.request.usage.unsplit * charge.price.premium_1h
+                for charge in charges
+            ),
         )
-        for (_, basis), lines in groups.items()
-        if all(line.price.is_list_price for line in lines)
+        for (_, basis), charges in groups.items()
+        if all(charge.price.is_list_price for charge in charges)
     ]
 
 

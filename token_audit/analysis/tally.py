@@ -13,7 +13,7 @@ from token_audit.analysis.gaps import (
     statement_gaps,
     summary_gaps,
 )
-from token_audit.analysis.priced import Line, Mark, PricedSession
+from token_audit.analysis.priced import Charge, Mark, PricedSession
 from token_audit.analysis.statements import (
     Statement,
     disagreement,
@@ -34,12 +34,12 @@ from token_audit.model.doubts import (
     notes_of,
 )
 from token_audit.model.notes import Note, counted
-from token_audit.model.records import CLAUDE_CODE, Happening, Kind, Request
+from token_audit.model.records import ANTHROPIC, EventKind, Request, RequestKind
 from token_audit.model.usage import NO_USAGE, Usage, total
-from token_audit.pricing.price import ANTHROPIC, Costs, Price, dollars, stated_units
+from token_audit.pricing.price import Costs, Price, dollars, stated_units
+from token_audit.readers import traits_of
 
-_LOG_LIMITS = (CLAUDE_CODE, "codex")
-_DOUBT_OF_EVENT = {Happening.OPENED: CUT, Happening.UNCOUNTED: UNCOUNTED}
+_DOUBT_OF_EVENT = {EventKind.OPENED: CUT, EventKind.UNCOUNTED: UNCOUNTED}
 _usage, _turn, _rebuild = map(attrgetter, ("usage", "turn", "rebuild"))
 _kind_and_source = attrgetter("kind", "setup.source")
 
@@ -65,31 +65,31 @@ class Tally:
         self.mark(priced.marks)
         self.log_doubts.update(priced.doubts)
 
-    def add(self, priced: PricedSession, lines: list[Line]) -> None:
+    def add(self, priced: PricedSession, charges: list[Charge]) -> None:
         """Add some or all of a session's requests."""
-        if not lines:
+        if not charges:
             return
         id = priced.session.id
         by_price: dict[Price, list[Request]] = defaultdict(list)
-        for line in lines:
-            by_price[line.price].append(line.request)
+        for charge in charges:
+            by_price[charge.price].append(charge.request)
         has_unsplit = False
         for price, requests in by_price.items():
             has_unsplit |= self._add_at(id, price, requests).unsplit > 0
-        self.session_turns.setdefault(id, set()).update(map(_turn, lines))
-        for rebuild in filter(None, map(_rebuild, lines)):
+        self.session_turns.setdefault(id, set()).update(map(_turn, charges))
+        for rebuild in filter(None, map(_rebuild, charges)):
             self.rebuild_units += rebuild.cost
             self.rebuilds_are_estimates |= rebuild.is_estimate
-        stated = wholly_stated(priced, lines)
-        self.stated_units += sum(stated_units(line.request) for line in stated)
-        self.unstated += len(lines) - len(stated)
+        stated = wholly_stated(priced, charges)
+        self.stated_units += sum(stated_units(charge.request) for charge in stated)
+        self.unstated += len(charges) - len(stated)
         self.statements += (statements := statements_of(stated))
         self.log_doubts.update(d for d in priced.doubts if d.kind != UNTIMED)
-        self.gaps += (*logged_gaps(id, lines), *statement_gaps(id, statements))
+        self.gaps += (*logged_gaps(id, charges), *statement_gaps(id, statements))
         if has_unsplit:
-            self.gaps += lifetime_gaps(priced, lines, statements)
+            self.gaps += lifetime_gaps(priced, charges, statements)
         if priced.session.breaks:
-            self.gaps += summary_gaps(priced, lines)
+            self.gaps += summary_gaps(priced, charges)
 
     def _add_at(self, session: str, price: Price, requests: list[Request]) -> Usage:
         usage = total(map(_usage, requests))
@@ -100,9 +100,13 @@ class Tally:
         self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
         for (kind, source), number in Counter(map(_kind_and_source, requests)).items():
             self.kinds[kind] += number
-            if kind == Kind.REQUEST:
+            if kind == RequestKind.REQUEST:
                 self.sources.add(source)
-            if kind in Kind.IN_A_CHAIN and price.rate and price.provider == ANTHROPIC:
+            if (
+                kind in RequestKind.IN_A_CHAIN
+                and price.rate
+                and price.provider == ANTHROPIC
+            ):
                 self.can_show_rebuilds = True
         self.gaps += price_gaps(session, price, requests, usage)
         return usage
@@ -150,7 +154,7 @@ class Tally:
         filled = Tally.sum_of([self])
         for doubt, usage, costs in gaps:
             filled._add_usage(doubt.session, usage, costs)
-            filled.kinds[Kind.SUMMARY] += bool(usage.tokens)
+            filled.kinds[RequestKind.SUMMARY] += bool(usage.tokens)
         return filled
 
     @property
@@ -177,13 +181,13 @@ class Tally:
         failed = counted(self.failed_turns or 0, "turn")
         lacks_counts = bool(self.cases_of(MISSING_COUNTS))
         return [
-            *notes_of(self.doubts, self.count(Kind.COUNTED)),
+            *notes_of(self.doubts, self.count(RequestKind.COUNTED)),
             *disagreement(self.statements, lacks_counts),
             *[Note("failed", f"{failed} ended in an error, a limit or a budget stop.")]
             * bool(self.failed_turns),
         ]
 
-    def count(self, kinds: Iterable[str] = Kind.ALL) -> int:
+    def count(self, kinds: Iterable[str] = RequestKind.ALL) -> int:
         return sum(self.kinds[kind] for kind in kinds)
 
     def turns_by_session(self) -> dict[str, int]:
@@ -201,8 +205,10 @@ class Tally:
 
     @property
     def requests(self) -> int | None:
-        counted = self.count(Kind.COUNTED)
-        is_unknown = self.kinds[Kind.TURN] or (not counted and self.count(Kind.SUMS))
+        counted = self.count(RequestKind.COUNTED)
+        is_unknown = self.kinds[RequestKind.TURN] or (
+            not counted and self.count(RequestKind.SUMS)
+        )
         return None if is_unknown else counted
 
     @property
@@ -240,19 +246,19 @@ class Tally:
     @property
     def failed_share(self) -> Fraction:
         """A turn that fails before its first request is no turn in `turns`."""
-        failed = self.events[Happening.FAILED]
-        tries = max(self.turns, failed + self.events[Happening.COMPLETED])
+        failed = self.events[EventKind.FAILED]
+        tries = max(self.turns, failed + self.events[EventKind.COMPLETED])
         return Fraction(failed, tries or 1)
 
     @property
     def limit_hits(self) -> int | None:
-        can_tell = not self.sources.isdisjoint(_LOG_LIMITS)
-        return self.events[Happening.LIMIT] or (0 if can_tell else None)
+        can_tell = any(traits_of(source).logs_limits for source in self.sources)
+        return self.events[EventKind.LIMIT] or (0 if can_tell else None)
 
     @property
     def failed_turns(self) -> int | None:
-        failed = self.events[Happening.FAILED]
-        return failed or (0 if self.events[Happening.COMPLETED] else None)
+        failed = self.events[EventKind.FAILED]
+        return failed or (0 if self.events[EventKind.COMPLETED] else None)
 
     @property
     def providers(self) -> set[str]:

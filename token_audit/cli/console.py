@@ -4,14 +4,15 @@ import io
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import TextIO
 
+from token_audit.api.answer import Answer, Detail
 from token_audit.model.notes import Note
-from token_audit.render.output import Output, output_lines
-from token_audit.render.page import Screen
-from token_audit.render.words import clean
+from token_audit.model.text import clean
+from token_audit.render.output import output_lines
+from token_audit.render.page import Page, Screen
 
 DONE, LIMIT_BROKEN, UNUSABLE = 0, 1, 2
 _LINES_PER_WRITE = 2000
@@ -47,8 +48,12 @@ class Console:
             return bool(select.select([self.stdin], [], [], 0.2)[0])
         return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or not mode
 
-    def show(self, output: Output, format: str) -> None:
-        lines = output_lines(output, format, self.screen())
+    def show(
+        self, answer: Answer[Detail], page: Callable[[Detail], Page], format: str
+    ) -> None:
+        self.end_progress()
+        table = answer.detail.table()
+        lines = output_lines(table, lambda: page(answer.detail), format, self.screen())
         if format == "csv" and self._starts_a_file():
             # Without this mark, Excel reads a saved file in the locale's encoding.
             every = list(lines)
@@ -56,7 +61,7 @@ class Console:
             lines = iter(every)
         self.write((f"{line}\n" for line in lines), as_utf8=format != "text")
         if format == "csv":
-            self.note(output.table.notes)
+            self.note(table.notes)
 
     def _starts_a_file(self) -> bool:
         return (

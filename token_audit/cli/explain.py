@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from token_audit.analysis.explain import explain
+from token_audit.api.explain import explain
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.inputs import Inputs
-from token_audit.cli.options import Parser, add_shared
-from token_audit.render.explain import explain_output
+from token_audit.cli.options import Parser, add_shared, logs_of, shared_options
+from token_audit.render.explain import explain_page
 
 EXAMPLES = """
 examples:
@@ -20,9 +19,6 @@ def add_options(parser: Parser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    inputs = Inputs(options, console)
-    log = inputs.pooled()
-    explanation = explain(inputs.fold(log), inputs.zone)
-    inputs.require_requests(explanation.tally)
-    console.show(explain_output(explanation), options.format)
+    answer = explain(*logs_of(options, console), **shared_options(options, console))
+    console.show(answer, explain_page, options.format)
     return DONE

@@ -9,8 +9,8 @@ from typing import NoReturn, cast
 
 from token_audit import __version__
 from token_audit.cli.console import UNUSABLE, Console
-from token_audit.cli.options import Parser, nearest
-from token_audit.model.notes import AuditError
+from token_audit.cli.options import Parser
+from token_audit.model.notes import AuditError, nearest
 
 COMMANDS = {
     "report": "what it cost, and before against after",

@@ -1,11 +1,13 @@
 """The options that commands share."""
 
 import argparse
-from collections.abc import Iterable
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, cast
 
-from token_audit.analysis.grouping import KEYS
+from token_audit.analysis.keys import keys_in
+from token_audit.api.inputs import Options
+from token_audit.cli.console import Console
+from token_audit.files.find import STDIN
 from token_audit.model.notes import AuditError
 from token_audit.render.output import FORMATS
 
@@ -63,7 +65,10 @@ def add_format(parser: Parser) -> None:
 
 def add_by(parser: Parser, purpose: str) -> None:
     parser.add_argument(
-        "--by", choices=KEYS, metavar="KEY", help=f"{purpose} {', '.join(KEYS)}"
+        "--by",
+        choices=keys_in(None),
+        metavar="KEY",
+        help=f"{purpose} {', '.join(keys_in(None))}",
     )
 
 
@@ -82,10 +87,13 @@ def add_shared(parser: Parser, metavar: str = "LOG") -> None:
     add_logs(parser, metavar)
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    from difflib import get_close_matches
+def logs_of(options: argparse.Namespace, console: Console) -> list[str]:
+    """The LOG arguments. With none, piped input counts as one."""
+    stdin = console.stdin
+    is_piped = not options.logs and stdin and console.is_piped_into() and stdin.peek(1)
+    return [STDIN] if is_piped else list(options.logs)
 
-    names = list(known)
-    close = get_close_matches(word.lower(), names, 3)
-    close = close or [name for name in names if word.lower() in name][:3]
-    return f"did you mean {' or '.join(close)}?" if close else ""
+
+def shared_options(options: argparse.Namespace, console: Console) -> Options:
+    given = {k: v for k, v in vars(options).items() if k in Options.__optional_keys__}
+    return cast(Options, given | {"stdin": console.stdin, "progress": console.progress})

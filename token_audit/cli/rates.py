@@ -8,15 +8,11 @@ in dollars per million tokens:
 """
 
 from argparse import Namespace
-from datetime import UTC, date, datetime
 
-from token_audit.analysis.price_list import rate_row
+from token_audit.api.rates import price_list
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.inputs import rate_table, require_model
 from token_audit.cli.options import Parser, add_format, add_rates
-from token_audit.model.notes import Note, counted
-from token_audit.pricing.table import CHECKED_THROUGH, RateTable
-from token_audit.render.price_list import rates_output
+from token_audit.render.price_list import price_page
 
 EXAMPLES = """
 examples:
@@ -36,29 +32,7 @@ def add_options(parser: Parser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    table, today = rate_table(options.rates), datetime.now(UTC).date()
-    models = [model for wanted in options.models for model in _matching(table, wanted)]
-    rates = dict.fromkeys(
-        table.find(model, str(today)) or table.history(model)[0]
-        for model in models or table.models()
-    )
-    age = max((today - date.fromisoformat(CHECKED_THROUGH)).days, 0)
-    freshness = (
-        f"List prices were checked through {CHECKED_THROUGH}, "
-        f"{counted(age, 'day')} ago."
-    )
-    rows = [rate_row(rate) for rate in rates]
     console.show(
-        rates_output(rows, [Note("checked", freshness)], bool(models)), options.format
+        price_list(*options.models, rates=options.rates), price_page, options.format
     )
     return DONE
-
-
-def _matching(table: RateTable, wanted: str) -> list[str]:
-    if not table.knows(wanted):
-        if found := [
-            model for model in table.models() if wanted.lower() in model.lower()
-        ]:
-            return found
-        require_model(table, wanted)
-    return [wanted]

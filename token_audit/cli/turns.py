@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from token_audit.analysis.listing import list_turns
+from token_audit.api.turns import turns
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.inputs import Inputs
-from token_audit.cli.options import Parser, add_shared
-from token_audit.render.listing import listing_output
+from token_audit.cli.options import Parser, add_shared, logs_of, shared_options
+from token_audit.render.listing import listing_page
 
 EXAMPLES = """
 examples:
@@ -23,10 +22,10 @@ def add_options(parser: Parser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    inputs = Inputs(options, console)
-    log = inputs.pooled()
-    listing = list_turns(inputs.fold(log), inputs.zone, options.requests)
-    inputs.require_requests(listing.tally)
-    notes = listing.tally.notes
-    console.show(listing_output(listing, notes), options.format)
+    answer = turns(
+        *logs_of(options, console),
+        requests=options.requests,
+        **shared_options(options, console),
+    )
+    console.show(answer, listing_page, options.format)
     return DONE

@@ -6,85 +6,23 @@ import time
 from argparse import Namespace
 from contextlib import suppress
 
-from token_audit.analysis.context import Context, context_of
-from token_audit.analysis.selection import Selection
+from token_audit.api.watcher import Watcher
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.inputs import Inputs, Source
-from token_audit.cli.latest import NO_CHAIN, latest
+from token_audit.cli.options import logs_of, shared_options
 from token_audit.cli.terminal import ReadKey, draw, full_screen
-from token_audit.logs.find import STDIN
-from token_audit.logs.follow import Follower
-from token_audit.model.notes import AuditError, Note
-from token_audit.model.records import Kind
+from token_audit.model.notes import AuditError
 from token_audit.render.live import live_line, live_screen, status_lines
 
 _POLL_SECONDS = 0.25
 
 
-class _Watcher:
-    """Stays with one session for as long as it is in the logs."""
-
-    def __init__(
-        self, inputs: Inputs, sources: list[Source], window: int, here: str
-    ) -> None:
-        self._inputs, self._window = inputs, window
-        self.context: Context | None = None
-        self.notes: list[Note] = []
-        self._lasting_notes: list[Note] = []
-        self._session, ignored = "", set[str]()
-        first, *others = inputs.read(sources)
-        log = first.joined(*others)
-        for priced in latest(inputs.priced(log), here, self._lasting_notes):
-            if context_of(priced, inputs.pricer, window):
-                self._session = priced.session.id
-                ignored = log.paths_beside(self._session)
-            elif not any(
-                line.request.agent and line.turn == 0 for line in priced.lines
-            ):
-                raise AuditError(NO_CHAIN)
-        is_filtered = inputs.selection != Selection()
-        if log.has_usage and not self._session and is_filtered:
-            raise inputs.nothing_matches()
-        self._follower = Follower(
-            [p for source in sources for p in source.paths], ignored
-        )
-
-    def update(self) -> bool:
-        if not self._follower.poll():
-            return False
-        log = self._follower.log()
-        sessions = list(self._inputs.priced(log))
-        own = [priced for priced in sessions if priced.session.id == self._session]
-        self.context, self.notes = None, list(self._lasting_notes)
-        for priced in (*own, *latest(sessions, "", [])):
-            self.context = context_of(priced, self._inputs.pricer, self._window)
-            if self.context:
-                break
-        if self.context:
-            self._session = self.context.session
-            self.notes += self.context.live.tally.notes
-        elif any(
-            line.request.kind == Kind.TURN for one in sessions for line in one.lines
-        ):
-            self.notes.append(Note("no chain", f"So far, {NO_CHAIN}."))
-        return True
-
-
-def watch(
-    options: Namespace,
-    console: Console,
-    inputs: Inputs,
-    sources: list[Source],
-    window: int,
-    here: str,
-) -> int:
+def watch(options: Namespace, console: Console) -> int:
     if options.format != "text":
         raise AuditError(f"--watch prints text; leave out --format {options.format}")
-    if any(STDIN in source.paths for source in sources):
-        raise AuditError(
-            "--watch cannot follow standard input; write the log to a file"
-        )
-    watcher = _Watcher(inputs, sources, window, here)
+    watcher = Watcher(
+        logs_of(options, console), options.window, shared_options(options, console)
+    )
+    console.end_progress()
     gc.enable()  # this may run for days
     with suppress(KeyboardInterrupt):
         if console.stdout.isatty() and os.environ.get("TERM") != "dumb":
@@ -99,7 +37,7 @@ def _now() -> int:
     return round(time.time() * 1000)
 
 
-def _print_changes(watcher: _Watcher, console: Console) -> None:
+def _print_changes(watcher: Watcher, console: Console) -> None:
     shown, noted = "", set()
     while not console.is_closed:
         if watcher.update() or not shown:
@@ -112,7 +50,7 @@ def _print_changes(watcher: _Watcher, console: Console) -> None:
 
 
 def _redraw(
-    watcher: _Watcher, console: Console, read_key: ReadKey, vertical: bool
+    watcher: Watcher, console: Console, read_key: ReadKey, vertical: bool
 ) -> None:
     body: list[str] = []
     drawn: list[str] = []

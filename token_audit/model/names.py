@@ -65,3 +65,8 @@ def nameless_session(place: str) -> str:
 
 def is_nameless(session: str) -> bool:
     return bool(re.fullmatch("log-[0-9a-f]{8}", session))
+
+
+def may_be_alias(name: str) -> bool:
+    """Whether a name may stand for a model with another id, as `haiku` does."""
+    return not name.startswith(("claude-", "gemini-", "gpt-"))

@@ -27,3 +27,12 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     every = list(names)
     shown = ", ".join(every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most} more"
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    names = list(known)
+    close = get_close_matches(word.lower(), names, 3)
+    close = close or [name for name in names if word.lower() in name][:3]
+    return f"did you mean {' or '.join(close)}?" if close else ""

@@ -8,7 +8,7 @@ from token_audit.model.usage import Usage
 NANOS_PER_DOLLAR: Final = 10**9  # a cost that a log states is kept in these
 
 
-class Kind:
+class RequestKind:
     """What a `Request` stands for."""
 
     REQUEST: Final = "request"
@@ -25,7 +25,7 @@ class Kind:
     ALL: Final = COUNTED | SUMS | {PASS}
 
 
-class State:
+class OutputState:
     """How far a request's output count can be trusted."""
 
     CUT: Final = "cut"  # its run ended before the result with the true count
@@ -44,7 +44,7 @@ class Effect:
     OTHER: Final = "other"
 
 
-class Happening:
+class EventKind:
     """What an `Event` records."""
 
     COMPACTION: Final = "compaction"
@@ -79,8 +79,8 @@ class ToolCall(NamedTuple):
     size: int  # of its result, in characters
 
 
+ANTHROPIC: Final = "anthropic"
 VERTEX: Final = "vertex"
-CLAUDE_CODE: Final = "claude-code"
 UNKNOWN_AGENT: Final = "unknown"  # of a remainder: some subagent or side call
 
 
@@ -114,15 +114,15 @@ class Request(NamedTuple):
     session: str
     usage: Usage
     setup: Setup
-    kind: str = Kind.REQUEST
-    state: str = State.FINAL
+    kind: str = RequestKind.REQUEST
+    state: str = OutputState.FINAL
     agent: str = ""  # empty in the main loop
     turn: str = ""  # shared by a turn's requests; empty if only the time can tell
     request_id: str = ""  # joins formats that log no message id
     time: int | None = None
     started: int | None = None
     prompt_size: int = 0  # where it is not the context
-    calls: int = 0  # about how many requests a Kind.TURN sums
+    calls: int = 0  # about how many requests a RequestKind.TURN sums
     miss_reason: str = ""
     resumed: bool = False  # the first of a new process
     tools: tuple[ToolCall, ...] = ()
@@ -172,6 +172,7 @@ class Result(NamedTuple):
     doubts: tuple[str, ...] = ()
     # What tells whose totals a printed result carries on:
     position: int | None = None  # among the results of its process, from 0
+    restores: bool | None = None  # whether its client starts from saved totals
     subagents: int | None = None  # how many its process started
     last_cached: int = 0  # what its last request left in the cache
     # And a saved one:

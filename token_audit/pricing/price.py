@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from fractions import Fraction
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from token_audit.model.doubts import (
     DERIVED_1H,
@@ -19,12 +19,19 @@ from token_audit.model.doubts import (
     UNPRICED,
 )
 from token_audit.model.names import parse_model, undated
-from token_audit.model.records import NANOS_PER_DOLLAR, CostBasis, Kind, Request, Setup
+from token_audit.model.records import (
+    ANTHROPIC,
+    NANOS_PER_DOLLAR,
+    CostBasis,
+    Request,
+    RequestKind,
+    Setup,
+)
 from token_audit.model.usage import Usage
-from token_audit.pricing.table import CHECKED_THROUGH, Rate, RateTable
+from token_audit.pricing.rate_table import CHECKED_THROUGH, Rate, RateTable
+from token_audit.readers import traits_of
 
 UNITS_PER_DOLLAR = 10**24  # fine enough for every rate times every multiplier
-ANTHROPIC: Final = "anthropic"
 _NO_MODEL, _NO_RATE = "no model", "no rate"
 _PER_MILLION = UNITS_PER_DOLLAR // 10**6
 _HOUR = 3_600_000
@@ -34,11 +41,6 @@ _FAMILIES = {
     "gpt": "openai",
     "codex": "openai",
     "gemini": "google",
-}
-_SOURCE_PROVIDERS = {
-    **dict.fromkeys(("claude-code", "anthropic-api"), ANTHROPIC),
-    **dict.fromkeys(("codex", "openai-api"), "openai"),
-    **dict.fromkeys(("gemini-cli", "gemini-api"), "google"),
 }
 
 
@@ -103,10 +105,7 @@ class Price:
         )
 
     def cost(self, usage: Usage) -> int:
-        plain, written, read, output, _, long_lived, web, files = usage
-        cost = plain * self.input + read * self.read + output * self.output
-        cost += (written - long_lived) * self.write_5m + long_lived * self.write_1h
-        return cost + web * self.web_search + files * self.file_search
+        return sum(self.costs(usage))
 
 
 class _Tariff(NamedTuple):
@@ -139,7 +138,7 @@ class Pricer:
             self._last = setup, hour, tariff
         price = tariff.usual
         if 0 < tariff.above < (request.prompt_size or usage.context):
-            if request.prompt_size or request.kind not in Kind.SUMS:
+            if request.prompt_size or request.kind not in RequestKind.SUMS:
                 price = tariff.long
             elif 2 * usage.context >= tariff.above * request.calls:
                 price = tariff.summed  # its last request may be twice the average
@@ -256,7 +255,7 @@ class Pricer:
     def _provider(self, setup: Setup, priced_at: Rate | None, day: str) -> str:
         if not setup.model:
             assumed = priced_at.text("provider") if priced_at else ""
-            return _SOURCE_PROVIDERS.get(setup.source, assumed)
+            return traits_of(setup.source).provider or assumed
         own = self.table.find(setup.model, day)
         name = setup.model.lower()
         family = next((maker for word, maker in _FAMILIES.items() if word in name), "")

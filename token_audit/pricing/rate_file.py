@@ -7,10 +7,11 @@ import re
 from datetime import date
 from fractions import Fraction
 
+from token_audit.files.text import read_text
 from token_audit.model.names import parse_model
-from token_audit.model.notes import AuditError, cause_of
+from token_audit.model.notes import AuditError
 from token_audit.pricing.litellm_file import litellm_rates
-from token_audit.pricing.table import Rate
+from token_audit.pricing.rate_table import Rate
 
 HEADER = "model,input,cache_creation,cache_read,output"
 _MAX_BYTES = 64 << 20
@@ -35,18 +36,7 @@ _SMALLEST_PRICE = Fraction(1, 2000)
 
 
 def read_rate_file(path: str) -> list[Rate]:
-    try:
-        with open(path, "rb") as file:
-            saved = file.read(_MAX_BYTES + 1)
-    except OSError as error:
-        raise AuditError(
-            f"{path}: {cause_of(error)}; --rates takes a CSV file"
-        ) from error
-    if len(saved) > _MAX_BYTES:
-        raise AuditError(
-            f"{path}: over {_MAX_BYTES >> 20} MiB, too large for a rate file"
-        )
-    text = saved.decode(json.detect_encoding(saved), "replace")
+    text = read_text(path, _MAX_BYTES)
     if text.lstrip().startswith("{"):
         return _from_json(path, text)
     for delimiter in ",;\t":

@@ -1,32 +1,36 @@
-"""The drawings of `context`. Each part has a pattern, so none needs colour."""
+"""Charts drawn in characters. Each part has a pattern, so none needs colour."""
 
+import textwrap
 from itertools import accumulate
 
-from token_audit.analysis.context import Point
+from token_audit.analysis.context.chart import Point
 from token_audit.analysis.numbers import compact
 from token_audit.analysis.table import Row
-from token_audit.render.page import Picture, Screen
+from token_audit.render.page import SEGMENT_PARTS, Chart, GrowthChart, Screen
 
-PARTS = ("system", "summary", "useful", "headroom")
 _PLOT_HEIGHT, _COLUMN_HEIGHT, _COLUMN_WIDTH = 5, 12, 6
 _AXIS = 8
+
+
+def chart_lines(chart: Chart, screen: Screen) -> list[str]:
+    if isinstance(chart, GrowthChart):
+        return _growth(chart.points, screen)
+    draw = _columns if chart.is_vertical else _bars
+    pairs = zip(_patterns(screen), SEGMENT_PARTS, strict=True)
+    legend = "  ".join(f"{mark} {part}" for mark, part in pairs)
+    lines = textwrap.wrap(legend, screen.width - 3)
+    return [*draw(chart.rows, screen), *(f"   {line}" for line in lines)]
 
 
 def _patterns(screen: Screen) -> str:
     return "▓▒█░" if screen.has_blocks else "=+#."
 
 
-def legend(screen: Screen) -> list[str]:
-    return [
-        f"{mark} {part}" for mark, part in zip(_patterns(screen), PARTS, strict=True)
-    ]
-
-
 def _stack(row: Row, scale: int, cells: int, screen: Screen) -> str:
     """Rounding the running sum keeps equal windows equally long."""
-    sizes = (int(row[part] or 0) for part in PARTS)
+    sizes = (int(row[part] or 0) for part in SEGMENT_PARTS)
     ends = [round(cells * end / scale) for end in accumulate(sizes)]
-    for index, part in enumerate(PARTS[:2]):  # a thin part still shows
+    for index, part in enumerate(SEGMENT_PARTS[:2]):  # a thin part still shows
         if row[part] and ends[index] == [0, *ends][index] < ends[index + 1] - 1:
             ends[index] += 1
     starts = [0, *ends]
@@ -38,17 +42,15 @@ def _scale(rows: list[Row]) -> int:
     return max(max(int(row["window"] or 0) for row in rows), 1)
 
 
-def bars(rows: list[Row], screen: Screen) -> Picture:
+def _bars(rows: list[Row], screen: Screen) -> list[str]:
     label = len(str(rows[-1]["segment"]))
     cells = max(min(screen.width, 100) - label - 11, 4)
     scale = _scale(rows)
-    return Picture(
-        [
-            f"{row['segment']:>{label}} |{_stack(row, scale, cells, screen):<{cells}}| "
-            + _ending(row)[:7]
-            for row in rows
-        ]
-    )
+    return [
+        f"{row['segment']:>{label}} |{_stack(row, scale, cells, screen):<{cells}}| "
+        + _ending(row)[:7]
+        for row in rows
+    ]
 
 
 def _ending(row: Row) -> str:
@@ -56,7 +58,7 @@ def _ending(row: Row) -> str:
     return trigger if trigger.isalpha() and trigger.isascii() else "other"
 
 
-def columns(rows: list[Row], screen: Screen) -> Picture:
+def _columns(rows: list[Row], screen: Screen) -> list[str]:
     scale, step = _scale(rows), _COLUMN_WIDTH + 2
     per_band = max((screen.width - _AXIS) // step, 1)
     lines: list[str] = []
@@ -73,7 +75,7 @@ def columns(rows: list[Row], screen: Screen) -> Picture:
             lines.append(
                 (" " * _AXIS + "".join(x.ljust(step) for x in labels)).rstrip()
             )
-    return Picture(lines)
+    return lines
 
 
 def _tick(top: int, level: int, height: int) -> str:
@@ -81,7 +83,7 @@ def _tick(top: int, level: int, height: int) -> str:
     return f"{label:>{_AXIS - 2}} |"
 
 
-def growth(points: list[Point], screen: Screen) -> Picture:
+def _growth(points: list[Point], screen: Screen) -> list[str]:
     """With more requests than columns, each column shows the largest of its share."""
     count = min(len(points), max(min(screen.width, 100) - _AXIS, 1))
     shares = [
@@ -99,7 +101,7 @@ def growth(points: list[Point], screen: Screen) -> Picture:
         for level in reversed(range(_PLOT_HEIGHT))
     ]
     lines.append(" " * _AXIS + "".join(map(_event_mark, shares)))
-    return Picture([line.rstrip() for line in lines if line.strip()])
+    return [line.rstrip() for line in lines if line.strip()]
 
 
 def _event_mark(points: list[Point]) -> str:

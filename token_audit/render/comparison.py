@@ -1,9 +1,12 @@
 """The sentences under a comparison, which `report` and `check` share."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
+from token_audit.analysis.columns import Entry
 from token_audit.analysis.compare import Comparison
 from token_audit.analysis.interval import FEWEST_SESSIONS, HIGHER, LOWER
+from token_audit.analysis.keys import Key
 from token_audit.analysis.numbers import Cell, money, money_decimals, percent, scaled
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import UNCERTAIN
@@ -54,3 +57,13 @@ def verdict(comparison: Comparison, before: Tally, after: Tally) -> Prose:
         f"{have} {where} {verb} too few to say whether this repeats; "
         f"{FEWEST_SESSIONS} are needed."
     )
+
+
+def shown_values(entry: Entry, keys: Sequence[Key]) -> list[str]:
+    """A group's value for each key. A row with none, such as a total, has its name."""
+    values = [key.shown(value) for key, value in zip(keys, entry.values, strict=False)]
+    return values or [entry.name, *[""] * (len(keys) - 1)]
+
+
+def shown_name(entry: Entry, keys: Sequence[Key]) -> str:
+    return ", ".join(filter(None, shown_values(entry, keys)))

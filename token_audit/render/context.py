@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 
-from token_audit.analysis.context import CONTEXT_COLUMNS, Context, Replay
+from token_audit.analysis.context.chart import Context, Contexts, Replay
 from token_audit.analysis.numbers import (
     Cell,
     compact,
@@ -12,40 +12,41 @@ from token_audit.analysis.numbers import (
     thousands,
 )
 from token_audit.analysis.segments import AUTO
-from token_audit.analysis.table import ESTIMATE, Row, Table, iso_time
+from token_audit.analysis.table import ESTIMATE, Row, iso_time
 from token_audit.model.doubts import AT_LEAST
-from token_audit.model.notes import Note, counted
-from token_audit.render import charts
-from token_audit.render.output import Output
-from token_audit.render.page import Block, Grid, Page, Prose, Screen, footnotes
-from token_audit.render.words import LIST_PRICES, short_id, short_time
+from token_audit.model.notes import counted
+from token_audit.model.text import short_id, short_time
+from token_audit.render.page import (
+    SEGMENT_PARTS,
+    Block,
+    Grid,
+    GrowthChart,
+    Page,
+    Prose,
+    SegmentChart,
+    footnotes,
+)
+from token_audit.render.words import LIST_PRICES
 
 _MOST_LISTED = 20
 
 
-def context_output(
-    contexts: list[Context], notes: list[Note], vertical: bool, zone: tzinfo | None
-) -> Output:
-    def page(screen: Screen) -> Page:
-        one = len(contexts) == 1
-        body = (
-            chart_page(contexts[0], vertical, screen) if one else _list(contexts, zone)
-        )
-        return [*body, footnotes(notes, LIST_PRICES)]
-
-    rows = [row for context in contexts for row in context.rows]
-    return Output(Table(CONTEXT_COLUMNS, rows, notes), page)
+def context_page(contexts: Contexts, vertical: bool, zone: tzinfo | None) -> Page:
+    sessions = contexts.sessions
+    body = (
+        chart_page(sessions[0], vertical)
+        if len(sessions) == 1
+        else _list(sessions, zone)
+    )
+    return [*body, footnotes(contexts.notes, LIST_PRICES)]
 
 
-def chart_page(
-    context: Context, vertical: bool, screen: Screen, most_rows: int = 0
-) -> Page:
+def chart_page(context: Context, vertical: bool, most_rows: int = 0) -> Page:
     rows, window = context.rows[-most_rows:], context.window
     about = ", ".join(
         filter(None, (short_id(context.session), context.project, context.model))
     )
     inferred = " (inferred; set it with --window)" * (window.basis == "inferred")
-    draw = charts.columns if vertical else charts.bars
     marks = [
         f"{letter} {what}"
         for letter, what, is_there in (
@@ -60,12 +61,12 @@ def chart_page(
             Prose(f"Session {about}", "strong"),
             Prose(f"Window {number(window.tokens)}{inferred}"),
         ],
-        [draw(rows, screen), Prose("  ".join(charts.legend(screen)), indent=3)],
+        [SegmentChart(rows, vertical)],
         [_figures(rows)],
         _conclusions(context),
         [
             Prose(f"{over} ({', '.join(marks)}):" if marks else f"{over}:"),
-            charts.growth(context.points, screen),
+            GrowthChart(context.points),
         ],
     ]
 
@@ -89,7 +90,7 @@ def _figures(rows: list[Row]) -> Grid:
         )
         for row in rows
     ]
-    header = ("segment", *charts.PARTS, "first request", "summary call")
+    header = ("segment", *SEGMENT_PARTS, "first request", "summary call")
     return Grid(header, cells, "rrrrrrr", spare=(6, 5, 1))
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from token_audit.analysis.numbers import Cell, fixed, trimmed
 from token_audit.analysis.table import Table, Unit
-from token_audit.render.words import clean
+from token_audit.model.text import clean
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # also their wide forms
 

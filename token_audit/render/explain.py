@@ -1,42 +1,25 @@
 """The page of `explain`: the few findings that matter, then those that do not."""
 
-from fractions import Fraction
-
-from token_audit.analysis.explain import EXPLAIN_COLUMNS, Explanation
-from token_audit.analysis.findings.caching import NEAR_MISS
 from token_audit.analysis.numbers import compact, money, number, percent
-from token_audit.analysis.table import Row, Table
+from token_audit.analysis.profile.explain import Explanation
+from token_audit.analysis.table import Row
 from token_audit.model.notes import counted
+from token_audit.model.text import short_id, short_time
 from token_audit.render.comparison import cost_of
-from token_audit.render.output import Output
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import LIST_PRICES, short_id, short_time
+from token_audit.render.words import LIST_PRICES
 
 _MOST_SHOWN = 5
 _MOST_NAMED = 6
-_WORTH_PULLING_PCT = 2
-
-
-def explain_output(explanation: Explanation) -> Output:
-    table = Table(EXPLAIN_COLUMNS, explanation.rows, explanation.notes)
-    return Output(table, lambda _: _page(explanation))
 
 
 def _label(row: Row) -> str:
     return f"{row['finding']} / {row['cause']}" if row["cause"] else str(row["finding"])
 
 
-def _matters(row: Row) -> bool:
-    share = row["share_pct"]
-    return not isinstance(share, Fraction) or share >= _WORTH_PULLING_PCT
-
-
-def _page(explanation: Explanation) -> Page:
-    rows, tally, notes = explanation
-    verdicts = [r for r in rows if r["finding"] == "ttl" and r["cause"] != NEAR_MISS]
-    levers = [row for row in rows if row not in verdicts or row["cost_usd"]]
-    large = [row for row in levers if _matters(row)]
-    small = [row for row in levers if not _matters(row)]
+def explain_page(explanation: Explanation) -> Page:
+    tally, notes, verdicts = explanation.tally, explanation.notes, explanation.verdicts
+    large, small = explanation.levers(large=True), explanation.levers(large=False)
     spent = f"{cost_of(tally, tally.cost)} in {counted(tally.turns, 'turn')}"
     heading = Prose(
         f"What to fix first ({spent}). Findings overlap: do not add them.", "strong"

@@ -3,29 +3,22 @@
 from fractions import Fraction
 
 from token_audit.analysis.columns import Entry
-from token_audit.analysis.gate import GATE_COLUMNS, Gate
-from token_audit.analysis.judge import FAIL, PASS, Judgement, Limit
+from token_audit.analysis.gate.check import Gate
+from token_audit.analysis.gate.judge import FAIL, PASS, Judgement, Limit
 from token_audit.analysis.numbers import NO_FIGURE, money, percent, trimmed
-from token_audit.analysis.report import shares_of
-from token_audit.analysis.table import Table, Unit
+from token_audit.analysis.report.summary import shares_of
+from token_audit.analysis.table import Unit
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import counted
-from token_audit.render.comparison import span, what_moved
-from token_audit.render.output import Output
+from token_audit.render.comparison import shown_name, span, what_moved
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import short_id
 
 
-def gate_output(gate: Gate) -> Output:
-    table = Table(GATE_COLUMNS, gate.rows(), gate.notes)
-    return Output(table, lambda _: _page(gate))
-
-
-def _page(gate: Gate) -> Page:
+def gate_page(gate: Gate) -> Page:
     statuses = [one.status for one in gate.judgements]
     limits = counted(len(statuses), "limit")
     if gate.status == PASS:
-        scope = f" in {counted(gate.groups, 'group')}" if gate.key else ""
+        scope = f" in {counted(gate.groups, 'group')}" if gate.keys else ""
         ending = Prose(f"Passed: {limits} held{scope}.", "good")
     elif gate.status == FAIL:
         ending = Prose(f"Failed: {statuses.count(FAIL)} of {limits} broken.", "bad")
@@ -34,7 +27,7 @@ def _page(gate: Gate) -> Page:
         ending = Prose(
             f"Not passed: {unjudged} of {limits} could not be judged.", "bad"
         )
-    worst = [f"worst {gate.key}"] * bool(gate.key)
+    worst = [f"worst {', '.join(key.name for key in gate.keys)}"] * bool(gate.keys)
     remarks = [_remarks(one, gate) for one in gate.judgements]
     grid = Grid(
         ("", "column", "value", "limit", *worst),
@@ -50,7 +43,7 @@ def _page(gate: Gate) -> Page:
 
 
 def _name(entry: Entry, gate: Gate) -> str:
-    return short_id(entry.name) if gate.key == "session" else entry.name
+    return shown_name(entry, gate.keys)
 
 
 def _cells(judgement: Judgement, gate: Gate) -> tuple[str, ...]:
@@ -61,7 +54,7 @@ def _cells(judgement: Judgement, gate: Gate) -> tuple[str, ...]:
         NO_FIGURE if value is None else _value(value, limit),
         f"{'max' if limit.is_max else 'min'} "
         f"{_with_unit(limit.value, 9, limit.column.unit)}",
-        *[_name(judgement.entry, gate)] * bool(gate.key),
+        *[_name(judgement.entry, gate)] * bool(gate.keys),
     )
 
 
@@ -90,9 +83,9 @@ def _sizes(gate: Gate) -> Prose:
 def _remarks(judgement: Judgement, gate: Gate) -> list[str]:
     if judgement.reason:
         return [f"Cannot be judged: {judgement.reason}"]
-    if gate.key and judgement.status == FAIL and not judgement.groups_failed:
+    if gate.keys and judgement.status == FAIL and not judgement.groups_failed:
         return ["Broken by the whole, though by no group alone."]
-    if gate.key and judgement.groups_failed:
+    if gate.keys and judgement.groups_failed:
         return [
             f"Broken in {judgement.groups_failed} of {counted(gate.groups, 'group')}."
         ]
@@ -100,7 +93,7 @@ def _remarks(judgement: Judgement, gate: Gate) -> list[str]:
 
 
 def _cause(entry: Entry, gate: Gate) -> list[Block]:
-    where = f" in {_name(entry, gate)}" if gate.key else ""
+    where = f" in {_name(entry, gate)}" if gate.keys else ""
     if entry.comparison:
         moved = what_moved(entry.comparison, f"Cost per turn{where}")
         interval = span(entry.comparison)

@@ -3,28 +3,23 @@
 from itertools import groupby
 from operator import itemgetter
 
-from token_audit.analysis.listing import Listing
 from token_audit.analysis.numbers import compact, money, number
-from token_audit.analysis.table import Row, Table
-from token_audit.model.notes import Note, counted
+from token_audit.analysis.report.listing import Listing
+from token_audit.analysis.table import Row
+from token_audit.model.notes import counted
+from token_audit.model.text import short_id, short_time
 from token_audit.model.usage import KINDS
 from token_audit.render.comparison import cost_of
-from token_audit.render.output import Output
 from token_audit.render.page import Grid, Page, Prose, footnotes
-from token_audit.render.words import LIST_PRICES, short_id, short_time
+from token_audit.render.words import LIST_PRICES
 
 _COUNTS = ("input", "creation", "read", "output", "cost")
 
 
-def listing_output(listing: Listing, notes: list[Note]) -> Output:
-    table = Table(listing.columns, listing.named_rows(), notes)
-    return Output(table, lambda _: _page(listing, notes))
-
-
-def _page(listing: Listing, notes: list[Note]) -> Page:
+def listing_page(listing: Listing) -> Page:
     """A table for each session, as its id and project would fill every line."""
     grid_of = _request_grid if "request" in listing.columns else _turn_grid
-    sessions = groupby(listing.named_rows(), itemgetter("session", "project"))
+    sessions = groupby(listing.table().rows, itemgetter("session", "project"))
     page: Page = [
         [
             Prose(f"Session {short_id(id)}" + f", {project}" * bool(project), "strong"),
@@ -36,7 +31,7 @@ def _page(listing: Listing, notes: list[Note]) -> Page:
     spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
     return [
         *page,
-        [Prose(f"Total: {spent}.", "strong"), *footnotes(notes, LIST_PRICES)],
+        [Prose(f"Total: {spent}.", "strong"), *footnotes(listing.notes, LIST_PRICES)],
     ]
 
 

@@ -1,6 +1,6 @@
 """What `context --watch` shows."""
 
-from token_audit.analysis.context import Context
+from token_audit.analysis.context.chart import Context
 from token_audit.analysis.numbers import money, number, percent
 from token_audit.model.notes import Note
 from token_audit.render.comparison import cost_of
@@ -51,10 +51,8 @@ def live_screen(
     """As much as fits: the plot goes first, then the figures, then old segments."""
     if context is None:
         return list(text_lines([[Prose(_WAITING)], footnotes(notes)], screen))[:room]
-    title, chart, figures, conclusions, plot = chart_page(context, vertical, screen)
-    newest = chart_page(context, vertical, screen, most_rows=max(min(room - 6, 8), 1))[
-        1
-    ]
+    title, chart, figures, conclusions, plot = chart_page(context, vertical)
+    newest = chart_page(context, vertical, most_rows=max(min(room - 6, 8), 1))[1]
     remarks = footnotes(notes)
     choices: list[Page] = [
         [title, chart, figures, conclusions, plot, remarks],

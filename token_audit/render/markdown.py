@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from token_audit.render.page import Bar, Grid, Page, Picture
-from token_audit.render.words import clean
+from token_audit.model.text import clean
+from token_audit.render.charts import chart_lines
+from token_audit.render.page import Bar, Chart, Grid, Page, Screen
 
 _BAR = 12
 _MARKUP = re.compile(
@@ -19,8 +20,8 @@ def markdown_lines(page: Page) -> Iterator[str]:
     for number, block in enumerate(block for section in page for block in section):
         if number:
             yield ""
-        if isinstance(block, Picture):
-            yield from ("```text", *block.lines, "```")
+        if isinstance(block, Chart):
+            yield from ("```text", *chart_lines(block, Screen()), "```")
         elif isinstance(block, Grid):
             yield from _table(block)
         else:

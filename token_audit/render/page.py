@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from token_audit.analysis.context.chart import Point
 from token_audit.analysis.numbers import Cell
-from token_audit.analysis.table import ratio
+from token_audit.analysis.table import Row, ratio
 from token_audit.model.notes import Note
 
 
@@ -42,11 +43,24 @@ class Grid(NamedTuple):
     below: Sequence[Sequence[str]] = ()  # for each row, remarks to put under it
 
 
-class Picture(NamedTuple):
-    lines: list[str]
+SEGMENT_PARTS = ("system", "summary", "useful", "headroom")
 
 
-Block = Prose | Grid | Picture
+class SegmentChart(NamedTuple):
+    """A bar for each segment, divided into `SEGMENT_PARTS`."""
+
+    rows: list[Row]
+    is_vertical: bool
+
+
+class GrowthChart(NamedTuple):
+    """The size of the context at each request."""
+
+    points: list[Point]
+
+
+Chart = SegmentChart | GrowthChart
+Block = Prose | Grid | Chart
 Page = list[list[Block]]  # sections, with space between them
 
 

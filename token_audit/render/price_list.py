@@ -3,10 +3,8 @@
 from fractions import Fraction
 
 from token_audit.analysis.numbers import NO_FIGURE, Cell, number, trimmed
-from token_audit.analysis.price_list import RATE_COLUMNS
-from token_audit.analysis.table import Row, Table
-from token_audit.model.notes import Note
-from token_audit.render.output import Output
+from token_audit.analysis.price_list import PriceList
+from token_audit.analysis.table import Row
 from token_audit.render.page import Grid, Page, Prose, footnotes
 
 _PRICES = ("input", "cache_creation", "cache_write_1h", "cache_read", "output")
@@ -21,17 +19,12 @@ _MULTIPLIERS = {
 }
 
 
-def rates_output(rows: list[Row], notes: list[Note], in_detail: bool) -> Output:
-    return Output(
-        Table(RATE_COLUMNS, rows, notes), lambda _: _page(rows, notes, in_detail)
-    )
-
-
 def _price(cell: Cell) -> str:
     return trimmed(cell, 6) if isinstance(cell, Fraction) else NO_FIGURE
 
 
-def _page(rows: list[Row], notes: list[Note], in_detail: bool) -> Page:
+def price_page(prices: PriceList) -> Page:
+    rows, notes, in_detail = prices
     cells = [
         (
             str(row["model"]) + " (yours)" * (row["source"] == "--rates"),

@@ -3,37 +3,32 @@
 from collections.abc import Callable
 from fractions import Fraction
 
-from token_audit.analysis.columns import REPORT_COLUMNS, Entry
+from token_audit.analysis.columns import Entry
 from token_audit.analysis.numbers import Cell, compact, money, number, percent
-from token_audit.analysis.report import (
+from token_audit.analysis.report.summary import (
     Report,
     leads_with_dollars,
     per_turn_changes,
     shares_of,
     worth_explaining,
 )
-from token_audit.analysis.table import Table
 from token_audit.model.notes import counted
-from token_audit.render.comparison import cost_of, span, verdict, what_moved
-from token_audit.render.output import Output
+from token_audit.render.comparison import (
+    cost_of,
+    shown_values,
+    span,
+    verdict,
+    what_moved,
+)
 from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
-from token_audit.render.words import LIST_PRICES, short_id, short_time, shortened
+from token_audit.render.words import LIST_PRICES, shortened
 
 _KINDS_SHOWN = ("cache_creation", "cache_read", "input", "output")
 _LONGEST_HEADING = 22
 
 
-def report_output(report: Report) -> Output:
-    table = Table(
-        {name: column.unit for name, column in REPORT_COLUMNS.items()},
-        [entry.row() for entry in report.entries],
-        report.notes,
-    )
-    return Output(table, lambda _: _page(report))
-
-
-def _page(report: Report) -> Page:
-    if report.key or len(report.entries) > 2:
+def report_page(report: Report) -> Page:
+    if report.keys or len(report.entries) > 2:
         page = _row_each(report)
     elif len(report.entries) == 2:
         page = _before_and_after(report)
@@ -42,7 +37,7 @@ def _page(report: Report) -> Page:
     page[-1] += footnotes(report.notes, LIST_PRICES)
     if entries := worth_explaining(report):
         page[-1].append(
-            _pointer(entries, is_named=len(report.entries) == 2 and not report.key)
+            _pointer(entries, is_named=len(report.entries) == 2 and not report.keys)
         )
     return page
 
@@ -133,12 +128,9 @@ def _row_each(report: Report) -> Page:
     entries = report.entries
     largest = max(entry.tally.cost or Fraction(0) for entry in entries)
     has_hits = bool(report.total.tally.limit_hits)
-    show: Callable[[str], str] = {"session": short_id, "window": _window}.get(
-        report.key, str
-    )
     rows = [
         (
-            show(entry.name),
+            *shown_values(entry, report.keys),
             number(entry.cell("turns")),
             compact(entry.tally.usage.tokens),
             percent(entry.cell("cache_hit_pct")),
@@ -149,17 +141,20 @@ def _row_each(report: Report) -> Page:
         )
         for entry in (*entries, report.total)
     ]
-    title = "week of" if report.key == "week" else report.key
+    titles = [key.title or key.name for key in report.keys] or [""]
     hits = ["limit hits"] * has_hits
-    header = (title, "turns", "tokens", "cache hit", *hits, "per turn", "cost", "")
+    header = (*titles, "turns", "tokens", "cache hit", *hits, "per turn", "cost", "")
     page: Page = [
-        [Grid(header, rows, "l" + "r" * (len(header) - 2) + "l", spare=(2, 3))]
+        [
+            Grid(
+                header,
+                rows,
+                "l" * len(titles) + "r" * (len(header) - len(titles) - 1) + "l",
+                spare=(len(titles) + 1, len(titles) + 2),
+            )
+        ]
     ]
-    return [*page, [] if report.key else _against_first(entries), []]
-
-
-def _window(name: Cell) -> str:
-    return short_time(name) if str(name)[0].isdigit() else str(name)
+    return [*page, [] if report.keys else _against_first(entries), []]
 
 
 def _against_first(entries: list[Entry]) -> list[Block]:
@@ -172,7 +167,7 @@ def _against_first(entries: list[Entry]) -> list[Block]:
         )
         if found
         else (name, percent(None), "", "a cost is unknown")
-        for name, _, found in entries[1:]
+        for name, _, found, _ in entries[1:]
     ]
     has_intervals = any(row[2] for row in rows)
     header = ("", "change", "95% interval" * has_intervals, "verdict")

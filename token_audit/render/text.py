@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from token_audit.render.page import Bar, Grid, Page, Picture, Prose, Screen
-from token_audit.render.words import clean, shortened, width
+from token_audit.model.text import clean
+from token_audit.render.charts import chart_lines
+from token_audit.render.page import Bar, Chart, Grid, Page, Prose, Screen
+from token_audit.render.words import shortened, width
 
 _TONES = {"strong": "1", "faint": "2", "good": "32", "bad": "31", "bar": "36"}
 _LONGEST_BAR, _SHORTEST_BAR = 20, 6
@@ -16,8 +18,8 @@ def text_lines(page: Page, screen: Screen) -> Iterator[str]:
         if number:
             yield ""
         for block in section:
-            if isinstance(block, Picture):
-                yield from block.lines
+            if isinstance(block, Chart):
+                yield from chart_lines(block, screen)
             elif isinstance(block, Grid):
                 yield from _grid(block, screen)
             else:

@@ -1,0 +1,225 @@
+"""One session's window, what its compactions cost, and what none would have."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from token_audit.analysis.chains import chains_of
+from token_audit.analysis.priced import Charge, PricedSession
+from token_audit.analysis.segments import (
+    ContextWindow,
+    Segment,
+    cache_end,
+    efficiency_of,
+    has_expired,
+    in_window,
+    segments_of,
+    window_of,
+)
+from token_audit.analysis.table import ESTIMATE, MEASURED, Row, Table, Unit, percent_of
+from token_audit.analysis.tally import Tally
+from token_audit.model.notes import Note
+from token_audit.model.usage import Usage
+from token_audit.pricing.price import Pricer, dollars
+
+CONTEXT_COLUMNS = {
+    "session": Unit.TEXT,
+    "segment": Unit.COUNT,
+    "trigger": Unit.TEXT,
+    "window": Unit.COUNT,
+    "system": Unit.COUNT,
+    "summary": Unit.COUNT,
+    "useful": Unit.COUNT,
+    "headroom": Unit.COUNT,
+    "first_request_usd": Unit.USD,
+    "summary_call_usd": Unit.USD,
+    "efficiency_pct": Unit.PERCENT,
+    "requests": Unit.COUNT,
+    "window_basis": Unit.TEXT,
+    "system_basis": Unit.TEXT,
+    "summary_call_basis": Unit.TEXT,
+}
+
+
+class Point(NamedTuple):
+    """A request of the main loop, in the plot of its growth."""
+
+    context: int
+    follows_compaction: bool
+    is_rebuild: bool
+
+
+class Replay(NamedTuple):
+    """The main loop's cost with its compactions, and without."""
+
+    as_run: Fraction
+    uncompacted: Fraction
+    peak: int
+    allowed: int  # the priced model's largest window; 0 if unknown
+
+
+class Live(NamedTuple):
+    context: int
+    window_pct: Fraction | None
+    tally: Tally
+    turn: Tally
+    cache_hit_pct: Fraction | None
+    cache_ends: int | None
+
+
+class Context(NamedTuple):
+    session: str
+    project: str
+    model: str
+    last_time: int | None
+    window: ContextWindow
+    rows: list[Row]
+    efficiency: Fraction | None
+    compactions: int
+    compaction_cost: Fraction | None  # first requests and summary calls
+    compaction_basis: str
+    points: list[Point]
+    replay: Replay | None
+    live: Live
+
+
+class Contexts(NamedTuple):
+    sessions: list[Context]
+    notes: list[Note]
+
+    def table(self) -> Table:
+        rows = [row for context in self.sessions for row in context.rows]
+        return Table(CONTEXT_COLUMNS, rows, self.notes)
+
+
+def context_of(
+    priced: PricedSession, pricer: Pricer, given_window: int
+) -> Context | None:
+    """None if the log shows no request of the session's main loop."""
+    chains = chains_of(priced)
+    if not chains or chains[0].agent:
+        return None
+    main = chains[0]
+    segments = segments_of(priced, main)
+    window = window_of(segments, main, pricer.table, given_window)
+    segments = [in_window(segment, window) for segment in segments]
+    efficiency = efficiency_of(segments)
+    calls = [segment.summary_call for segment in segments if segment.summary_call]
+    openers = [segment.opener for segment in segments if segment.opener]
+    costs = [*(call.cost for call in calls), *map(_cost, openers)]
+    bases = {call.basis for call in calls} - {MEASURED}
+    opener_ids = {charge.request.id for charge in openers}
+    last = main.charges[-1].request
+    return Context(
+        priced.session.id,
+        priced.session.project,
+        last.setup.model,
+        last.time,
+        window,
+        [_row(priced.session.id, segment, window, efficiency) for segment in segments],
+        efficiency,
+        len(calls),
+        None if None in costs else dollars(sum(filter(None, costs))),
+        ESTIMATE if ESTIMATE in bases else min(bases, default=MEASURED),
+        [
+            Point(
+                one.request.usage.context,
+                one.request.id in opener_ids,
+                bool(one.rebuild),
+            )
+            for one in main.charges
+        ],
+        _replay(segments, pricer) if calls and openers else None,
+        _live(priced, main.charges, segments[-1], window.tokens),
+    )
+
+
+def _cost(charge: Charge | None) -> int | None:
+    return None if charge is None or charge.price.problem else charge.cost
+
+
+def _row(
+    session: str, segment: Segment, window: ContextWindow, efficiency: Fraction | None
+) -> Row:
+    first, call = _cost(segment.opener), segment.summary_call
+    return {
+        "session": session,
+        "segment": segment.number,
+        "trigger": segment.trigger or None,
+        "window": segment.size,
+        "system": segment.system,
+        "summary": segment.summary,
+        "useful": segment.useful,
+        "headroom": segment.headroom,
+        "first_request_usd": None if first is None else dollars(first),
+        "summary_call_usd": dollars(call.cost)
+        if call and call.cost is not None
+        else None,
+        "efficiency_pct": efficiency,
+        "requests": len(segment.charges),
+        "window_basis": window.basis,
+        "system_basis": MEASURED if segment.system_is_measured else ESTIMATE,
+        "summary_call_basis": call.basis if call else None,
+    }
+
+
+def _replay(segments: list[Segment], pricer: Pricer) -> Replay | None:
+    as_run = sum(s.summary_call.cost or 0 for s in segments if s.summary_call)
+    uncompacted = peak = allowed = 0
+    for charge, usage in _without_compaction(segments):
+        price = pricer.price(charge.request._replace(usage=usage, prompt_size=0))
+        if price.rate is None or charge.price.problem:
+            return None
+        as_run += charge.cost
+        uncompacted += price.cost(usage)
+        peak, allowed = max(peak, usage.context), price.rate.whole("context_window")
+    return Replay(dollars(as_run), dollars(uncompacted), peak, allowed)
+
+
+def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Charge, Usage]]:
+    """Each request, also carrying all that compactions had dropped by then."""
+    dropped = peak = cached = 0
+    earlier: list[Charge] = []
+    for segment in segments:
+        for charge in segment.charges:
+            usage = charge.request.usage
+            if charge is segment.opener and peak:
+                dropped = max(peak - usage.context, 0)
+            if not usage.cached:
+                usage = usage._replace(input=usage.input + dropped)
+            elif (
+                charge is segment.opener and peak
+            ):  # it reads on, and writes no summary
+                whole = usage.cached + dropped
+                if has_expired(earlier, charge.request.start):
+                    cached = usage.cache_read
+                new = whole - min(cached, whole) if usage.cache_creation else 0
+                usage = _writing(usage, new)._replace(cache_read=whole - new)
+            elif charge.rebuild:
+                usage = _writing(usage, usage.cache_creation + dropped)
+            else:
+                usage = usage._replace(cache_read=usage.cache_read + dropped)
+            cached = usage.cached
+            yield charge, usage
+        if segment.charges:
+            peak, earlier = segment.peak + dropped, segment.charges
+
+
+def _writing(usage: Usage, tokens: int) -> Usage:
+    long_lived = tokens if usage.write_1h else 0
+    return usage._replace(cache_creation=tokens, write_5m=0, write_1h=long_lived)
+
+
+def _live(
+    priced: PricedSession, main: list[Charge], last: Segment, window: int
+) -> Live:
+    tally, turn = Tally(), Tally()
+    tally.add(priced, priced.charges)
+    turn.add(
+        priced, [one for one in priced.charges if one.turn == priced.charges[-1].turn]
+    )
+    context, ends = main[-1].request.usage.context, cache_end(main)
+    if last.closer:  # just compacted, and no request has shown the new size
+        context, ends = last.system + last.closer.tokens_after, None
+    cache_hit = percent_of(tally.usage.cache_read, tally.usage.context)
+    return Live(context, percent_of(context, window), tally, turn, cache_hit, ends)

@@ -1,0 +1,1 @@
+"""Does a log keep to its limits?"""

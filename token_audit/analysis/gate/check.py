@@ -1,0 +1,220 @@
+"""Hold the groups of a log, and the whole, to limits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from token_audit.analysis.columns import Entry, Form, ReportColumn
+from token_audit.analysis.gate.judge import (
+    FAIL,
+    PASS,
+    UNJUDGED,
+    Judgement,
+    Limit,
+    Sides,
+    judge,
+)
+from token_audit.analysis.grouping import Group, Grouping, Sessions, group_by, tally_of
+from token_audit.analysis.keys import UNKNOWN, Key
+from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.table import Row, Table, Unit
+from token_audit.analysis.tally import Tally
+from token_audit.analysis.unlike import comparison_notes
+from token_audit.model.doubts import CUT, DOUBT_KINDS, UNTIMED, Doubt, Quantity
+from token_audit.model.notes import Note, listed
+from token_audit.model.records import EventKind
+
+GATE_COLUMNS = {
+    **dict.fromkeys(("status", "column", "bound"), Unit.TEXT),
+    **dict.fromkeys(("limit", "value"), Unit.NUMBER),
+    "group": Unit.TEXT,
+    "groups_failed": Unit.COUNT,
+    "reason": Unit.TEXT,
+}
+WHOLE = "total"
+_WORST_FIRST = (FAIL, UNJUDGED, PASS)
+_EXPECT_SOME = "Mend the runs, or expect some with --max failed_turns=N."
+
+
+class Gate(NamedTuple):
+    judgements: list[Judgement]  # each limit's worst
+    keys: Sequence[Key]
+    groups: int
+    log: Tally
+    baseline: Tally | None
+    notes: list[Note]
+
+    @property
+    def status(self) -> str:
+        return min((one.status for one in self.judgements), key=_WORST_FIRST.index)
+
+    def table(self) -> Table:
+        rows: list[Row] = [
+            {
+                "status": one.status,
+                "column": one.limit.column.name,
+                "bound": "max" if one.limit.is_max else "min",
+                "limit": one.limit.value,
+                "value": one.value,
+                "group": one.entry.name,
+                "groups_failed": one.groups_failed,
+                "reason": one.reason.removesuffix(".") or None,
+            }
+            for one in self.judgements
+        ]
+        return Table(GATE_COLUMNS, rows, self.notes)
+
+
+class _Comparisons:
+    """Each group with its part of the baseline, and last the whole with the whole."""
+
+    def __init__(
+        self, name: str, log: Sessions, baseline: Sessions | None, keys: Sequence[Key]
+    ) -> None:
+        groups, self.whole = _grouping(name, log, keys)
+        lasting = [key for key in keys if key.is_lasting]
+        self.baseline: Tally | None = None
+        namesakes: dict[tuple[str, ...], Tally] = defaultdict(Tally)
+        if baseline:
+            earlier, self.baseline = _grouping("", baseline, lasting)
+            for group in earlier if lasting else ():
+                namesakes[_identity(group, lasting)].absorb(group.tally)
+        self.groups, self.new, self.sides = groups, [], []
+        for group in groups:
+            before = namesakes.get(_identity(group, keys))
+            self.new += [group.name] * bool(namesakes and not before)
+            self.sides.append(
+                Sides(group.name, group.tally, before or self.baseline, group.values)
+            )
+        if keys:
+            self.sides.append(Sides(WHOLE, self.whole, self.baseline))
+        self.entries = [sides.entry() for sides in self.sides]
+
+
+def _grouping(name: str, sessions: Sessions, keys: Sequence[Key]) -> Grouping:
+    if keys:
+        return group_by(keys, sessions())
+    whole = tally_of(sessions())
+    return Grouping([Group(name, whole)], whole)
+
+
+def _identity(group: Group, keys: Sequence[Key]) -> tuple[str, ...]:
+    """What a group shares with its namesake in the baseline."""
+    pairs = zip(keys, group.values, strict=True)
+    return tuple(
+        key.namesake(value, group.tally) for key, value in pairs if key.is_lasting
+    )
+
+
+def judge_all(
+    limits: list[Limit],
+    name: str,
+    log: Sessions,
+    baseline: Sessions | None,
+    keys: Sequence[Key],
+) -> Gate:
+    every = _Comparisons(name, log, baseline, keys)
+    whole, earlier = every.whole, every.baseline
+    shared, completed = _shared_doubts(every, keys), None
+    expects_failures = any(limit.column.name == "failed_turns" for limit in limits)
+    if (
+        whole.failed_share > (earlier.failed_share if earlier else 0)
+        and not expects_failures
+    ):
+        completed = _Comparisons(
+            name, _completed(log), baseline and _completed(baseline), keys
+        )
+    judgements = []
+    for limit in limits if whole.kinds else ():
+        each = [
+            _despite_failures(judge(limit, sides, entry, shared), completed)
+            for sides, entry in zip(every.sides, every.entries, strict=True)
+            if _is_held_to(
+                limit.column, sides, is_total=bool(keys) and not sides.values
+            )
+        ]
+        failed = sum(
+            one.status == FAIL and bool(one.entry.values or not keys) for one in each
+        )
+        judgements.append(min(each, key=_badness)._replace(groups_failed=failed))
+    return Gate(judgements, keys, len(every.groups), whole, earlier, _notes(every))
+
+
+def _shared_doubts(every: _Comparisons, keys: Sequence[Key]) -> list[Doubt]:
+    """Those whose missing usage may belong to any group."""
+    whole = every.whole
+    shared = [
+        one for one in whole.doubts if Quantity.TURNS in DOUBT_KINDS[one.kind].touches
+    ]
+    if whole.events[EventKind.OPENED]:
+        shared.append(Doubt(CUT))
+    for group in every.groups:
+        if group.tally.kinds and any(
+            k.is_period and v == UNKNOWN
+            for k, v in zip(keys, group.values, strict=True)
+        ):
+            return [*shared, Doubt(UNTIMED)]
+    return shared
+
+
+def _is_held_to(column: ReportColumn, sides: Sides, is_total: bool) -> bool:
+    """Work can move from cheap groups to dear ones, which only the whole shows."""
+    if is_total:
+        return column.is_change
+    if column.form == Form.EVENTS and column.value(Entry("", sides.after)) is not None:
+        return True
+    return bool(sides.after.kinds)
+
+
+def _despite_failures(found: Judgement, completed: _Comparisons | None) -> Judgement:
+    """A turn that dies early is cheap, so the completed ones must hold alone."""
+    if not (completed and found.status == PASS and found.limit.column.is_per_turn):
+        return found
+    same = (one for one in completed.entries if one.name == found.entry.name)
+    value = found.limit.column.value(entry) if (entry := next(same, None)) else None
+    if not isinstance(value, (int, Fraction)):
+        reason = "turns failed, and too few completed to tell"
+    elif found.limit.is_broken_by(value):
+        reason = (
+            "turns failed, and the completed ones give "
+            f"{found.limit.column.unit.shown(value)}"
+        )
+    else:
+        return found
+    return found._replace(status=UNJUDGED, reason=f"{reason}. {_EXPECT_SOME}")
+
+
+def _badness(judgement: Judgement) -> tuple[int, Fraction]:
+    value = judgement.value or Fraction(0)
+    return _WORST_FIRST.index(
+        judgement.status
+    ), -value if judgement.limit.is_max else value
+
+
+def _notes(every: _Comparisons) -> list[Note]:
+    notes = every.whole.notes
+    if every.new:
+        text = (
+            f"New since the baseline, so compared with all of it: {listed(every.new)}."
+        )
+        notes.append(Note("new", text))
+    if every.baseline:
+        notes += [
+            one._replace(text=f"Baseline: {one.text}") for one in every.baseline.notes
+        ]
+        sides = [Group("the baseline", every.baseline), Group("the log", every.whole)]
+        notes += comparison_notes(sides, 0)
+    return notes
+
+
+def _completed(sessions: Sessions) -> Sessions:
+    return lambda: map(_without_failed_turns, sessions())
+
+
+def _without_failed_turns(priced: PricedSession) -> PricedSession:
+    ends = {m.event.after for m in priced.marks if m.event.kind == EventKind.FAILED}
+    failed = {charge.turn for charge in priced.charges if charge.request.id in ends}
+    return priced._replace(
+        shown=[one for one in priced.shown if one.turn not in failed]
+    )

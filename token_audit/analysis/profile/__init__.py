@@ -1,0 +1,1 @@
+"""Where did the money go, and what is worth fixing?"""

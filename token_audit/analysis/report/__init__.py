@@ -1,0 +1,1 @@
+"""What it cost, and did a change help?"""

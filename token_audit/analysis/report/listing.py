@@ -1,0 +1,153 @@
+"""A priced row for each turn, or for each request."""
+
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
+from itertools import groupby
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
+
+from token_audit.analysis.numbers import Cell
+from token_audit.analysis.priced import Charge, PricedSession
+from token_audit.analysis.table import Columns, Table, Unit, iso_time
+from token_audit.analysis.tally import Tally
+from token_audit.model.notes import Note
+from token_audit.model.records import ANTHROPIC, UNKNOWN_AGENT, RequestKind
+from token_audit.model.usage import KINDS, Usage, total
+from token_audit.pricing.price import dollars
+
+TURN_COLUMNS = {
+    "session": Unit.TEXT,
+    "turn": Unit.COUNT,
+    "start": Unit.TEXT,
+    "model": Unit.TEXT,
+    "requests": Unit.COUNT,
+    **dict.fromkeys(KINDS, Unit.COUNT),
+    "cost_usd": Unit.USD,
+    "unpriced_requests": Unit.COUNT,
+    "project": Unit.TEXT,
+}
+REQUEST_COLUMNS = {
+    "session": Unit.TEXT,
+    "turn": Unit.COUNT,
+    "request": Unit.TEXT,
+    "start": Unit.TEXT,
+    "agent": Unit.TEXT,
+    "model": Unit.TEXT,
+    **dict.fromkeys(KINDS, Unit.COUNT),
+    "cost_usd": Unit.USD,
+    "rebuild_tokens": Unit.COUNT,
+    "rebuild_cause": Unit.TEXT,
+    "rebuild_cost_usd": Unit.USD,
+    "project": Unit.TEXT,
+    "source": Unit.TEXT,
+}
+
+
+class Listing(NamedTuple):
+    columns: Columns
+    rows: list[tuple[Cell, ...]]  # tuples, as there may be a million
+    tally: Tally
+    notes: list[Note]
+
+    def table(self) -> Table:
+        rows = (dict(zip(self.columns, row, strict=True)) for row in self.rows)
+        return Table(self.columns, rows, self.notes)
+
+
+def list_turns(
+    sessions: Iterable[PricedSession], zone: tzinfo | None, by_request: bool
+) -> Listing:
+    """Sessions in the order in which they began."""
+    rows_of = _request_rows if by_request else _turn_rows
+    tally, blocks = Tally(), {}
+    for priced in sessions:
+        tally.add_session(priced)
+        for first in priced.shown[:1]:
+            turns = groupby(priced.shown, attrgetter("turn"))
+            blocks[first.request.time or inf, priced.session.id] = [
+                row for _, own in turns for row in rows_of(priced, list(own), zone)
+            ]
+    rows = [row for start in sorted(blocks) for row in blocks[start]]
+    return Listing(
+        REQUEST_COLUMNS if by_request else TURN_COLUMNS, rows, tally, tally.notes
+    )
+
+
+def _usage(charges: list[Charge]) -> Usage:
+    return total(charge.request.usage for charge in charges)
+
+
+def _cost(charges: list[Charge]) -> Cell:
+    costs = [charge.cost for charge in charges if not charge.price.problem]
+    return dollars(sum(costs)) if costs else None
+
+
+def _turn_rows(
+    priced: PricedSession, charges: list[Charge], zone: tzinfo | None
+) -> Iterator[tuple[Cell, ...]]:
+    kinds = [charge.request.kind for charge in charges]
+    requests = sum(map(kinds.count, RequestKind.COUNTED))
+    first = next(
+        (charge for charge in charges if not charge.request.agent), charges[0]
+    ).request
+    unpriced = [charge.request.kind for charge in charges if charge.price.problem]
+    yield (
+        priced.session.id,
+        charges[0].turn,
+        iso_time(charges[0].request.start, zone),
+        first.setup.model or None,
+        requests if requests and RequestKind.TURN not in kinds else None,
+        *_usage(charges).kinds,
+        _cost(charges),
+        max(sum(kind in RequestKind.COUNTED for kind in unpriced), int(bool(unpriced))),
+        priced.session.project or None,
+    )
+
+
+def _request_rows(
+    priced: PricedSession, charges: list[Charge], zone: tzinfo | None
+) -> Iterator[tuple[Cell, ...]]:
+    remainders: dict[str, list[Charge]] = {}
+    for charge in charges:
+        if charge.request.kind in RequestKind.SUMS:
+            remainders.setdefault(charge.request.setup.model, []).append(charge)
+        else:
+            yield _request_row(
+                priced, charge, charge.request.usage, _cost([charge]), zone
+            )
+    for own in remainders.values():
+        charge = own[0]
+        if len(own) > 1:
+            charge = charge._replace(
+                request=charge.request._replace(agent=UNKNOWN_AGENT)
+            )
+        yield _request_row(priced, charge, _usage(own), _cost(own), zone)
+
+
+def _request_row(
+    priced: PricedSession, charge: Charge, usage: Usage, cost: Cell, zone: tzinfo | None
+) -> tuple[Cell, ...]:
+    request, rebuild = charge.request, charge.rebuild
+    rebuilt: tuple[Cell, ...] = (None, None, None)
+    if rebuild:
+        extra = None if cost is None else dollars(rebuild.cost)
+        rebuilt = (rebuild.tokens, rebuild.cause, extra)
+    elif charge.price.provider == ANTHROPIC and request.kind in RequestKind.IN_A_CHAIN:
+        rebuilt = (0, None, None if cost is None else 0)
+    id = request.short_id or request.id
+    return (
+        request.session,
+        charge.turn,
+        None
+        if request.kind in RequestKind.SUMS
+        else id + "+" * (request.kind == RequestKind.PASS),
+        iso_time(request.start, zone),
+        None if request.agent == UNKNOWN_AGENT else request.agent or "main",
+        request.setup.model or None,
+        *usage.kinds,
+        cost,
+        *rebuilt,
+        priced.session.project or None,
+        request.setup.source,
+    )

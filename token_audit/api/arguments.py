@@ -1,0 +1,62 @@
+"""LOG arguments, and the names by which a report calls them."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from token_audit.files.find import STDIN
+from token_audit.readers.folders import default_folders
+
+OWN_LOGS = "your logs"
+LogPath = str | os.PathLike[str]
+
+
+class LogArgument(NamedTuple):
+    """One argument, or all of the default folders."""
+
+    name: str
+    paths: list[str]
+
+    @property
+    def title(self) -> str:
+        return "standard input" if self.paths == [STDIN] else ", ".join(self.paths)
+
+
+def arguments_of(logs: Sequence[LogPath], directory: str = "") -> list[LogArgument]:
+    """With none, the agents' own folders: those of a directory, where one is given."""
+    return named_arguments(logs) or [LogArgument(OWN_LOGS, default_folders(directory))]
+
+
+def named_arguments(arguments: Sequence[LogPath]) -> list[LogArgument]:
+    """Each is called by its NAME=, or by as much of its path as tells it apart."""
+    given: list[tuple[str, str]] = []
+    for argument in [os.fspath(one) for one in arguments]:
+        name, equals, path = argument.partition("=")
+        is_named = equals and name and path and not os.path.lexists(argument)
+        given.append(
+            (name, path) if is_named and os.sep not in name else ("", argument)
+        )
+    choices = [[name] if name else _names(path) for name, path in given]
+    taken: dict[str, set[str]] = {}
+    for names, (_, path) in zip(choices, given, strict=True):
+        for name in names:
+            taken.setdefault(name, set()).add(path)
+    return [
+        LogArgument(
+            next((name for name in names if len(taken[name]) == 1), names[-1]), [path]
+        )
+        for names, (_, path) in zip(choices, given, strict=True)
+    ]
+
+
+def _names(path: str) -> list[str]:
+    if path == STDIN:
+        return ["stdin"]
+    if not os.path.lexists(path):  # a pattern
+        return [path]
+    *folders, last = os.path.abspath(path).split(os.sep)
+    stem = (
+        last if os.path.isdir(path) else os.path.splitext(last.removesuffix(".gz"))[0]
+    )
+    longer = ["/".join((*folders[-depth:], stem)) for depth in range(1, len(folders))]
+    return [stem or path, *longer, path]

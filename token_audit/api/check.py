@@ -1,0 +1,66 @@
+"""`check`: hold a log to limits."""
+
+import os
+from collections.abc import Sequence
+from typing import Unpack
+
+from token_audit.analysis.gate.baseline import request_ids, without_requests
+from token_audit.analysis.gate.check import WHOLE, Gate, judge_all
+from token_audit.analysis.gate.judge import PASS
+from token_audit.analysis.grouping import Sessions, tally_of
+from token_audit.api.answer import Answer
+from token_audit.api.arguments import LogPath, arguments_of, named_arguments
+from token_audit.api.inputs import Inputs, Options, pool
+from token_audit.api.limits import GivenLimits, settings_of
+from token_audit.model.notes import AuditError
+from token_audit.scanning.scan import Depth
+from token_audit.sessions.log import Log
+
+
+class CheckAnswer(Answer[Gate]):
+    @property
+    def passed(self) -> bool:
+        """Whether every limit could be judged, and holds."""
+        return self.detail.status == PASS
+
+
+def check(
+    *logs: LogPath,
+    max: GivenLimits = (),
+    min: GivenLimits = (),
+    baseline: LogPath | Sequence[LogPath] = (),
+    by: str | None = None,
+    **options: Unpack[Options],
+) -> CheckAnswer:
+    """A row for each limit. Those in the nearest pyproject.toml hold too."""
+    baselines = (
+        [baseline] if isinstance(baseline, (str, os.PathLike)) else list(baseline)
+    )
+    settings = settings_of(max, min, baselines, by)
+    inputs, arguments = Inputs(options, Depth.COUNTS), arguments_of(logs)
+    keys = [inputs.key(settings.key)] if settings.key else []
+    earlier = named_arguments(settings.baselines)
+    every = inputs.read(arguments + earlier)
+    log = pool(arguments, every[: len(arguments)])
+    name = arguments[0].name if len(arguments) == 1 else WHOLE
+    if earlier:
+        before = pool(earlier, every[len(arguments) :])
+        current = _beside(inputs, log, before)
+        gate = judge_all(settings.limits, name, current, inputs.sessions(before), keys)
+    else:
+        gate = judge_all(settings.limits, name, inputs.sessions(log), None, keys)
+    if gate.baseline:
+        if not gate.log.kinds:
+            inputs.require_requests(tally_of(inputs.sessions(log)()))
+            raise AuditError(
+                f"no request in {name} beside the baseline's own; capture new runs"
+            )
+        inputs.require_requests(gate.baseline, "the baseline")
+    return CheckAnswer(inputs.answer(gate, gate.log, gate.notes).detail)
+
+
+def _beside(inputs: Inputs, log: Log, baseline: Log) -> Sessions:
+    """The log's sessions, without the baseline's files and requests."""
+    ids = request_ids(inputs.sessions(baseline)())
+    sessions = inputs.sessions(log.without({one.file.path for one in baseline.files}))
+    return lambda: (without_requests(priced, ids) for priced in sessions())

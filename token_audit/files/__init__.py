@@ -1,0 +1,1 @@
+"""Find files, and turn their bytes into JSON records. No log format is known here."""

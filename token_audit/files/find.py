@@ -1,0 +1,129 @@
+"""From a LOG argument to the files that it means."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+from token_audit.model.doubts import LOOP, UNNAMED
+from token_audit.model.notes import AuditError, cause_of
+
+STDIN = "-"
+_SUFFIXES = tuple(
+    kind + packing for kind in (".jsonl", ".ndjson", ".json") for packing in ("", ".gz")
+)
+_TEXT_SUFFIXES = (".txt", ".log", ".out")
+_JSON_COUNT = re.compile(
+    rb'"\w*(?:[Tt]okens|TokenCount|cache_read)"\s*:\s*[1-9]|"input"\s*:\s*\d'
+)
+_LOOKED_AT = 256 << 10
+_SAVED_TOOL_OUTPUT = "tool-results"
+
+
+class LogFile(NamedTuple):
+    shown: str  # as the user would name it
+    path: str  # with links resolved
+    status: os.stat_result | None = None  # None for a pipe, or with a problem
+    named: bool = False  # given by itself, not found in a folder
+    problem: str = ""  # why it cannot be read
+    skipped: str = ""  # the kind of doubt for which it is left out
+
+
+def find_files(argument: str, names: Sequence[str] = ()) -> list[LogFile]:
+    """In a folder, JSON files are taken, and those that match a pattern in `names`."""
+    if argument == STDIN:
+        return [LogFile("standard input", STDIN, named=True)]
+    path = argument if os.path.lexists(argument) else os.path.expanduser(argument)
+    if os.path.lexists(path):
+        return list(_at(path, names, named=True))
+    if not any(mark in path for mark in "*?["):
+        raise AuditError(f"{argument}: no such file or folder; check the path")
+    files = [
+        file for match in _matches(path) for file in _at(match, names, named=False)
+    ]
+    if not files:
+        raise AuditError(f"{argument}: no file matches; check the pattern")
+    return files
+
+
+def _matches(pattern: str) -> list[str]:
+    from pathlib import Path
+
+    # Unlike the glob module, pathlib does not follow links round in circles.
+    whole = Path(pattern)
+    try:
+        found = Path(whole.anchor).glob(str(whole.relative_to(whole.anchor)))
+        return sorted(
+            str(path)
+            for path in found
+            if _SAVED_TOOL_OUTPUT in pattern or _SAVED_TOOL_OUTPUT not in path.parts
+        )
+    except (ValueError, OSError) as error:
+        raise AuditError(f"{pattern}: {error}") from error
+
+
+def _at(path: str, names: Sequence[str], named: bool) -> Iterator[LogFile]:
+    real = os.path.realpath(path)
+    if os.path.isdir(path):
+        yield from _walk(path, real, names)
+        return
+    yield _file(path, real, named)
+    stem = path.removesuffix(".gz").removesuffix(".jsonl")
+    if stem != path and os.path.isdir(subagents := os.path.join(stem, "subagents")):
+        yield from _walk(subagents, os.path.realpath(subagents), names)
+
+
+def _file(shown: str, real: str, named: bool = False) -> LogFile:
+    try:
+        status = os.stat(shown)
+    except OSError as error:
+        return LogFile(shown, real, None, named, cause_of(error))
+    if stat.S_ISREG(status.st_mode):
+        return LogFile(shown, real, status, named)
+    if named:  # such as <(command), which only opens under the name given
+        return LogFile(shown, shown, None, named)
+    return LogFile(shown, real, problem="not a regular file")
+
+
+def _walk(top: str, real_top: str, names: Sequence[str]) -> Iterator[LogFile]:
+    visited: set[str] = set()
+    folders = [(top, real_top)]
+    while folders:
+        folder, real_folder = folders.pop()
+        if real_folder in visited:
+            continue
+        visited.add(real_folder)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield LogFile(folder, real_folder, problem=cause_of(error))
+            continue
+        for entry in entries:
+            real = real_folder.rstrip(os.sep) + os.sep + entry.name
+            if is_link := entry.is_symlink():
+                real = os.path.realpath(real)
+            if not (os.path.isdir(real) if is_link else entry.is_dir()):
+                yield from _found(entry.path, real, names)
+            elif is_link and (real_folder + os.sep).startswith(os.path.join(real, "")):
+                yield LogFile(entry.path, real, skipped=LOOP)
+            elif entry.name != _SAVED_TOOL_OUTPUT:
+                folders.append((entry.path, real))
+
+
+def _found(shown: str, real: str, names: Sequence[str]) -> Iterator[LogFile]:
+    """A file in a folder, if it is a log or may be one."""
+    lower = shown.lower()
+    if lower.endswith(_SUFFIXES) or any(
+        fnmatch(os.path.basename(lower), one) for one in names
+    ):
+        yield _file(shown, real)
+    elif lower.endswith(".jsonl.zst"):
+        yield LogFile(shown, real, problem="packed with zstd; unpack it")
+    elif lower.endswith(_TEXT_SUFFIXES) and os.path.isfile(real):
+        with suppress(OSError), open(real, "rb") as text:
+            if _JSON_COUNT.search(text.read(_LOOKED_AT)):
+                yield LogFile(shown, real, skipped=UNNAMED)

@@ -1,1 +1,0 @@
-"""From files to sessions: find, read, merge duplicates and form turns."""

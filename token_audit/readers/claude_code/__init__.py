@@ -1,0 +1,1 @@
+"""Claude Code: its transcripts, what a headless run prints, and its telemetry."""

@@ -1,0 +1,26 @@
+"""Where Claude Code keeps its transcripts."""
+
+import os
+import re
+
+from token_audit.readers.shared.reader import folder
+
+_DESKTOP_APP = ("Claude", "local-agent-mode-sessions", "*", "*", "local_*", ".claude")
+_XCODE = "~/Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig"
+
+
+def transcript_folders() -> list[str]:
+    roots = [folder("CLAUDE_CONFIG_DIR", "~/.claude")]
+    if not os.environ.get("CLAUDE_CONFIG_DIR"):
+        roots += [
+            folder("XDG_CONFIG_HOME", "~/.config", "claude"),
+            folder("XDG_CONFIG_HOME", "~/.config", *_DESKTOP_APP),
+            folder("APPDATA", "~/Library/Application Support", *_DESKTOP_APP),
+            folder("", _XCODE),
+        ]
+    return [os.path.join(root, "projects") for root in roots]
+
+
+def project_transcripts(directory: str) -> list[str]:
+    encoded = re.sub(r"[^a-zA-Z0-9]", "-", directory)
+    return [os.path.join(root, encoded) for root in transcript_folders()]

@@ -1,0 +1,351 @@
+"""Claude Code's own transcripts, of all versions, with their subagents."""
+
+from token_audit.files.json_records import Record
+from token_audit.model.doubts import SIDE_CALLS
+from token_audit.model.records import (
+    ANTHROPIC,
+    EventKind,
+    OutputState,
+    RequestKind,
+    Setup,
+)
+from token_audit.model.traits import Traits
+from token_audit.readers.claude_code.cost_state import SavedTotals
+from token_audit.readers.claude_code.folders import (
+    project_transcripts,
+    transcript_folders,
+)
+from token_audit.readers.claude_code.sent_requests import (
+    NO_PREFIX,
+    Prefix,
+    SentRequests,
+)
+from token_audit.readers.claude_code.skim import Skimmer
+from token_audit.readers.shared.claude_message import (
+    CLAUDE_CODE,
+    SYNTHETIC_MODEL,
+    claude_usage,
+    read_message,
+    with_terms,
+)
+from token_audit.readers.shared.collector import ChainState, Collector
+from token_audit.readers.shared.count_names import refuse_if_counted
+from token_audit.readers.shared.draft import Draft
+from token_audit.readers.shared.fields import (
+    digest,
+    instant,
+    last_folder,
+    model_name,
+    name,
+    part,
+    parts,
+    size,
+)
+from token_audit.readers.shared.reader import Reader, Skim
+from token_audit.readers.shared.tool_effects import SUBAGENT_TOOLS
+
+_BOOKKEEPING = (
+    *("summary", "file-history-snapshot", "queue-operation", "last-prompt", "mode"),
+    *("permission-mode", "ai-title", "custom-title", "cost-state", "pr-link"),
+    *("agent-name", "agent-setting", "worktree-state", "bridge-session"),
+    *("api-request", "api-request-shape", "api-request-blob", "api-request-route"),
+    *("tools-used", "call-started", "atis-latch"),
+)
+_TOOLS_WITH_SIDE_CALLS = ("WebSearch", "WebFetch")
+_NAMELESS = "sidechain"
+_TOO_MANY_REQUESTS = 429
+_NOT_PROMPTS = (
+    *("[Request interrupted by user", "<local-command-std", "<local-command-caveat"),
+    *("<bash-input>", "<bash-stdout>", "<bash-stderr>"),
+    *("<ide_opened_file>", "<ide_selection>"),
+)
+_LIMIT_NOTICES = ("limit reached", "hit your limit", "usage limit")
+_BOUNDARIES = {
+    "compact_boundary": (EventKind.COMPACTION, "compactMetadata"),
+    "microcompact_boundary": (EventKind.CLEARING, "microcompactMetadata"),
+}
+
+
+class TranscriptReader(Reader):
+    traits = (
+        Traits(
+            CLAUDE_CODE, ANTHROPIC, logs_limits=True, request_ids_cross_sessions=False
+        ),
+    )
+    file_names = ("*.jsonl.record", "*.jsonl.record.gz")
+    has_one_session_a_file = True
+    default_folders = staticmethod(transcript_folders)
+    project_folders = staticmethod(project_transcripts)
+
+    def __init__(self, collector: Collector) -> None:
+        super().__init__(collector)
+        self._needs_every_row = False  # so that none may be skimmed
+        self._awaited: dict[str, str] = {}  # call id -> the type asked for
+        self._projects: dict[str, str] = {}
+        self._setups: dict[tuple[object, ...], Setup] = {}
+        self._nameless: dict[str, str] = {}  # row id -> its subagent
+        self._last_nameless = _NAMELESS
+        self._totals: dict[str, SavedTotals] = {}  # for each session in the file
+        self._last_chain: ChainState | None = None  # for a row that names none
+        self._sent = SentRequests(collector)
+        self._side_call_model = ""
+        self._has_title = False
+
+    def skimmer(self, with_details: bool) -> Skim:
+        return Skimmer(lambda: self._needs_every_row, with_details).skim
+
+    def accepts(self, record: Record) -> bool:
+        message, kind = record.get("message"), record.get("type")
+        if isinstance(message, dict) and "parts" in message:
+            return False  # an agent that copies the envelope, with Gemini's messages
+        if "parentUuid" in record:
+            return True
+        if kind in ("user", "assistant") and isinstance(message, dict):
+            streamed = "session_id" in record or "parent_tool_use_id" in record
+            return "sessionId" in record or not streamed
+        if kind is None:
+            return "sessionId" in record and "role" in part(record, "message")
+        if kind in ("system", "progress", "attachment"):
+            return "sessionId" in record
+        return kind in _BOOKKEEPING or name(record.get("sessionId")) in self._projects
+
+    def read(self, record: Record) -> None:
+        kind = record.get("type") or part(record, "message").get("role")
+        if kind == "assistant":
+            self._response(self._chain(record), record, record)
+        elif kind == "user":
+            is_text = isinstance(part(record, "message").get("content"), str)
+            if is_text or not self._tool_results(record):
+                self._user(record)
+        elif kind == "system":
+            self._system(record)
+        elif kind == "progress":
+            self._progress(record, part(record, "data"))
+        elif kind == "attachment":
+            self._attachment(record, part(record, "attachment"))
+        elif kind in _BOOKKEEPING:
+            self._bookkeeping(kind, record)
+        else:
+            refuse_if_counted(record)
+
+    def _bookkeeping(self, kind: str, row: Record) -> None:
+        if kind == "api-request":
+            self._sent.send(row, self._last_chain or self._chain(row))
+        elif kind == "api-request-shape":
+            self._sent.read_shape(row)
+        elif kind == "cost-state":
+            self._totals_of(self._chain(row)).read(
+                row, self._setup(row, ""), self._sent.show_a_fork
+            )
+        elif kind == "ai-title" and not self._has_title:
+            self._has_title = True
+            for draft in self.collector.drafts[:1]:
+                draft.doubt(SIDE_CALLS)
+
+    def _totals_of(self, chain: ChainState) -> SavedTotals:
+        totals = self._totals.get(chain.session)
+        if totals is None:
+            totals = self._totals[chain.session] = SavedTotals(chain)
+        return totals
+
+    def _attachment(self, row: Record, attachment: Record) -> None:
+        """A compaction's call is recorded as two attachments: `sent`, then `came`."""
+        if attachment.get("type") != "model_call":
+            return
+        if sent := part(attachment, "sent"):
+            self._side_call_model = name(sent.get("model"))
+        came = part(attachment, "came")
+        if any(usage := claude_usage(logged := part(came, "usage"))):
+            main = self._chain({**row, "isSidechain": False})
+            time, request_id = (
+                instant(row.get("timestamp")),
+                name(came.get("requestId")),
+            )
+            setup = with_terms(self._setup(row, self._side_call_model), logged)
+            kind = (
+                RequestKind.SUMMARY
+                if attachment.get("source") == "compact"
+                else RequestKind.LOOSE
+            )
+            id = request_id or digest(row.get("uuid"), time)
+            draft = main.side_request(id, setup, time, kind)
+            draft.offer(
+                usage,
+                OutputState.PARTIAL if came.get("isAborted") else OutputState.FINAL,
+            )
+            draft.request_id = request_id
+
+    def _tool_results(self, row: Record) -> bool:
+        """Size the results in a row, if it has any. Their calls know the chain."""
+        found = False
+        for block in parts(part(row, "message"), "content"):
+            if block.get("type") != "tool_result":
+                continue
+            found, id = True, name(block.get("tool_use_id"))
+            if call := self.collector.calls.get(id):
+                call.answer(block.get("content"), block.get("is_error") is True)
+                call.chain.asked = instant(row.get("timestamp"))
+                if self._nameless and call.chain.agent:
+                    self._nameless[name(row.get("uuid"))] = call.chain.agent
+            if id in self._awaited:
+                asked_for = self._awaited.pop(id)
+                # Only an agent that did start shows its type to be a name, not text.
+                if agent := name(part(row, "toolUseResult").get("agentId")):
+                    self.collector.agent_types[agent] = asked_for
+        return found
+
+    def _chain(self, row: Record, agent: str = "") -> ChainState:
+        if not agent and row.get("isSidechain"):
+            agent = name(row.get("agentId")) or self._nameless_agent(row)
+        session = name(row.get("sessionId"))
+        if session not in self._projects and "cwd" in row:
+            self._projects[session] = last_folder(row["cwd"])
+        chain = self.collector.chain("transcript", session, agent)
+        if agent.startswith("acompact"):
+            chain.kind = RequestKind.SUMMARY
+        self._last_chain = chain
+        return chain
+
+    def _nameless_agent(self, row: Record) -> str:
+        """Old versions log no agent id: only the rows' parents tell subagents apart."""
+        uuid, parent = name(row.get("uuid")), name(row.get("parentUuid"))
+        if not parent and row.get("type") == "user":
+            self._last_nameless = f"{_NAMELESS}-{uuid[:8]}"
+        self._nameless[uuid] = agent = self._nameless.get(parent, self._last_nameless)
+        self._nameless.pop("", None)
+        self._needs_every_row = True
+        return agent
+
+    def _setup(self, row: Record, model: object, prefix: Prefix = NO_PREFIX) -> Setup:
+        session, get = name(row.get("sessionId")), row.get
+        logged = (name(get("gitBranch")), name(get("version")), name(get("effort")))
+        key = (name(model), session, logged, prefix)
+        setup = self._setups.get(key)
+        if setup is None:
+            branch, version, effort = logged
+            setup = self._setups[key] = Setup(
+                CLAUDE_CODE,
+                model_name(model),
+                project=self._projects.get(session, ""),
+                branch=branch,
+                version=version,
+                effort=effort,
+                prefix_hash=prefix.whole,
+                system_hash=prefix.system,
+                tools_hash=prefix.tools,
+            )
+        return setup
+
+    def _response(self, chain: ChainState, row: Record, envelope: Record) -> None:
+        message, time = part(row, "message"), instant(row.get("timestamp"))
+        if message.get("model") == SYNTHETIC_MODEL:
+            self._notice(chain, row, time)
+            return
+        prefix = self._sent.answer(row, chain)
+        draft = read_message(
+            chain,
+            message,
+            self._setup(envelope, message.get("model"), prefix),
+            time,
+            OutputState.FINAL
+            if message.get("stop_reason", True)
+            else OutputState.PARTIAL,
+            name(row.get("requestId")),
+        )
+        if draft is None:
+            return
+        if not chain.agent:
+            self._totals_of(chain).see_request(time)
+        if self._has_title and draft is self.collector.drafts[0]:
+            draft.doubt(SIDE_CALLS)
+        if draft.calls:
+            self._follow_calls(draft, message)
+
+    def _follow_calls(self, draft: Draft, message: Record) -> None:
+        for call in draft.calls:
+            if call.tool in _TOOLS_WITH_SIDE_CALLS:
+                draft.doubt(SIDE_CALLS)
+            elif call.tool in SUBAGENT_TOOLS:
+                # Only a subagent's result ties its id to the type that was asked for.
+                for block in parts(message, "content"):
+                    if asked_for := name(part(block, "input").get("subagent_type")):
+                        self._awaited[name(block.get("id"))] = asked_for
+
+    def _notice(self, chain: ChainState, row: Record, time: int | None) -> None:
+        """A row that Claude Code wrote itself. No request, but it tells of events."""
+        message = part(row, "message")
+        if row.get("apiErrorStatus") or row.get("error") == "rate_limit":
+            self._sent.refuse(chain)
+        if is_limit_notice(row, message):
+            chain.limit_hit(time)
+        elif _texts(message) == ["No response requested."] and not chain.agent:
+            self._totals_of(chain).see_restart(time)
+
+    def _user(self, row: Record) -> None:
+        if "toolUseResult" in row:
+            return
+        chain, time = self._chain(row), instant(row.get("timestamp"))
+        if row.get("isCompactSummary"):
+            # A file that opens with a summary goes on with a turn begun elsewhere.
+            is_prompt = not chain.last
+        else:
+            is_prompt = not row.get("isMeta") and _is_prompt(part(row, "message"))
+        if is_prompt:
+            if not chain.agent:
+                self._totals_of(chain).see_prompt(time)
+            chain.prompt(time)
+        else:
+            chain.asked = time
+
+    def _system(self, row: Record) -> None:
+        subtype = name(row.get("subtype"))
+        if subtype in _BOUNDARIES:
+            kind, key = _BOUNDARIES[subtype]
+            chain, stated = self._chain(row), part(row, key)
+            event = chain.event(
+                name(row.get("uuid")), kind, instant(row.get("timestamp"))
+            )
+            chain.record(
+                event._replace(
+                    trigger=name(stated.get("trigger")),
+                    tokens_before=size(stated, "preTokens"),
+                    tokens_after=size(stated, "postTokens"),
+                )
+            )
+            self._sent.refuse(chain)  # if one is still out, its prompt was too long
+            if not chain.agent:
+                self._totals_of(chain).see_compaction(event)
+        elif status := part(row, "error").get("status"):
+            self._sent.refuse(chain := self._chain(row))
+            if status == _TOO_MANY_REQUESTS:
+                chain.limit_hit(instant(row.get("timestamp")))
+
+    def _progress(self, row: Record, data: Record) -> None:
+        if data.get("type") != "agent_progress":
+            return
+        nested = part(data, "message")
+        chain = self._chain(row, name(data.get("agentId")) or _NAMELESS)
+        if nested.get("type") == "assistant":
+            self._response(chain, {"timestamp": row.get("timestamp"), **nested}, row)
+        else:
+            self._tool_results(nested)
+
+
+def _texts(message: Record) -> list[str]:
+    content = message.get("content")
+    if isinstance(content, str):
+        return [content[:200]]
+    return [name(block.get("text")) for block in parts(message, "content")]
+
+
+def _is_prompt(message: Record) -> bool:
+    if isinstance(text := message.get("content"), str):
+        return not text[:200].lstrip().startswith(_NOT_PROMPTS)
+    return any(not text.lstrip().startswith(_NOT_PROMPTS) for text in _texts(message))
+
+
+def is_limit_notice(row: Record, message: Record) -> bool:
+    said = " ".join(_texts(message)).lower()
+    if row.get("error") == "rate_limit":
+        return True
+    return "context" not in said and any(words in said for words in _LIMIT_NOTICES)

@@ -1,0 +1,44 @@
+"""The logs that are read when none is named."""
+
+import os
+from glob import glob
+
+from token_audit.model.notes import AuditError
+from token_audit.readers import READERS
+from token_audit.readers.shared.reader import Reader
+
+
+def default_folders(directory: str = "") -> list[str]:
+    """With a directory, an agent's folder for it stands for all of its projects."""
+    found = [
+        path
+        for reader in READERS
+        for path in project_folders(reader, directory)
+        or _existing(reader.default_folders())
+    ]
+    if not found:
+        usual = (reader.default_folders()[:1] for reader in READERS)
+        places = ", ".join(_abbreviated(path) for paths in usual for path in paths)
+        raise AuditError(
+            f"no logs in {places}; name one, as in: token-audit report run.jsonl"
+        )
+    return found
+
+
+def project_folders(reader: type[Reader], directory: str) -> list[str]:
+    return _existing(reader.project_folders(directory)) if directory else []
+
+
+def sources_with_folders_for(directory: str) -> set[str]:
+    """The sources of which `default_folders` gives only that directory's sessions."""
+    readers = (reader for reader in READERS if project_folders(reader, directory))
+    return {traits.source for reader in readers for traits in reader.traits}
+
+
+def _existing(patterns: list[str]) -> list[str]:
+    return [path for pattern in patterns for path in sorted(glob(pattern))]
+
+
+def _abbreviated(path: str) -> str:
+    home = os.path.join(os.path.expanduser("~"), "")
+    return os.path.join("~", path.removeprefix(home)) if path.startswith(home) else path

@@ -1,0 +1,66 @@
+"""LiteLLM's standard logging payload, and the rows of its spend log."""
+
+import json
+from contextlib import suppress
+
+from token_audit.files.json_records import Record
+from token_audit.model.records import CostBasis, Setup
+from token_audit.readers.shared.counts import read_counts
+from token_audit.readers.shared.fields import (
+    first,
+    instant,
+    model_name,
+    name,
+    part,
+    stated_cost,
+)
+from token_audit.readers.shared.line_labels import with_stated_terms
+from token_audit.readers.shared.reader import Reader
+
+_COUNT_KEYS = ("prompt_tokens", "completion_tokens")
+
+
+class LiteLlmReader(Reader):
+    def accepts(self, record: Record) -> bool:
+        return "call_type" in record and (
+            "response_cost" in record or "spend" in record
+        )
+
+    def read(self, record: Record) -> None:
+        given = name(first(record, "id", "request_id"))
+        cost = stated_cost(first(record, "response_cost", "spend"))
+        from_own_cache = (
+            record.get("cache_hit") in (True, "True") or "_cache_hit" in given
+        )
+        failed = record.get("status") not in ("success", None)
+        if from_own_cache or (failed and not cost):
+            return
+        metadata, response = _object(record.get("metadata")), part(record, "response")
+        logged = (
+            part(metadata, "usage_object")
+            or part(response, "usage")
+            or part(metadata, "additional_usage_values")
+        )
+        if "input_tokens" not in logged:
+            logged = {key: record[key] for key in _COUNT_KEYS if key in record} | logged
+        counts = read_counts(logged, cost=cost)
+        tier = part(record, "cost_breakdown").get("service_tier") or response.get(
+            "service_tier"
+        )
+        setup = Setup(
+            "litellm", model_name(record.get("model")), cost_basis=CostBasis.COUNTS
+        )
+        setup = with_stated_terms(setup, {**record, "service_tier": tier}, logged)
+        session = name(record.get("session_id"))
+        time = instant(record.get("startTime")) or instant(record.get("endTime"))
+        chain = self.collector.loose_chain(session)
+        draft = chain.saved_request(given, session, counts.usage, setup, time)
+        counts._replace(alternative=None).write_on(draft)
+
+
+def _object(value: object) -> Record:
+    """A row that comes from the database may hold its JSON as text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = json.loads(value)
+    return value if isinstance(value, dict) else {}

@@ -1,0 +1,1 @@
+"""What readers have in common: their base class, and ways to read values and counts."""

@@ -1,0 +1,136 @@
+"""Single values of a record, in the forms that people's code writes them."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from hashlib import blake2b
+from typing import Any
+
+from token_audit.files.json_records import Record
+from token_audit.model.records import NANOS_PER_DOLLAR
+
+MAX_COUNT = 10**12
+# APIs write null for an unused cache, but for these it means that the count was lost.
+_NEVER_NULL = frozenset(
+    (
+        "input",
+        "input_tokens",
+        "prompt_tokens",
+        "output",
+        "output_tokens",
+        "completion_tokens",
+    )
+)
+_MAX_NAME = 200
+_MAX_COST = 10**9
+_LAST_MILLISECOND = 7_258_118_400_000  # the year 2200
+_from_iso = datetime.fromisoformat
+_NUMBER = re.compile(r"\s*-?[0-9]{1,30}(\.[0-9]*)?\s*")
+_GROUPED = re.compile(r"[0-9]{1,3}(,[0-9]{3})+")
+
+
+class BadRecordError(Exception):
+    """A record that cannot be counted. Its text names the cause and quotes nothing."""
+
+
+class UnknownCountsError(BadRecordError):
+    """A whole record whose token counts cannot be read without a guess."""
+
+
+def count(record: Record, key: str) -> int:
+    """A token count. One that is missing is zero; anything doubtful is damage."""
+    value = record.get(key)
+    if type(value) is int and 0 <= value <= MAX_COUNT:
+        return value
+    if value is None and not (key in _NEVER_NULL and key in record):
+        return 0
+    if isinstance(value, str):
+        if _GROUPED.fullmatch(value):
+            value = value.replace(",", "")
+        if _NUMBER.fullmatch(value):
+            value = float(value)
+    if isinstance(value, bool) or not isinstance(value, (int, float)) or value != value:
+        raise BadRecordError(f"{key} is not a number")
+    if value < 0:
+        raise BadRecordError(f"{key} is negative")
+    if value > MAX_COUNT:
+        raise BadRecordError(f"{key} is over the limit of {MAX_COUNT:,}")
+    if value != int(value):
+        raise BadRecordError(f"{key} is not a whole number")
+    return int(value)
+
+
+def size(record: Record, key: str) -> int:
+    """A number that is not billed, so that a bad one need not void its record."""
+    try:
+        return count(record, key)
+    except BadRecordError:
+        return 0
+
+
+def stated_cost(value: object) -> int | None:
+    """Dollars in billionths. Clients write 0 for a model that they cannot price."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = float(value.lstrip("$"))
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
+        return None
+    return round(value * NANOS_PER_DOLLAR) if 0 < value < _MAX_COST else None
+
+
+def name(value: object) -> str:
+    if isinstance(value, str):
+        return value[:_MAX_NAME]
+    return str(value) if type(value) is int else ""
+
+
+def model_name(value: object) -> str:
+    """A model id. A local model may be named by its path, which is not kept."""
+    model = name(value).strip()
+    return last_folder(model) if model[:1] in "/~" or "\\" in model else model
+
+
+def last_folder(path: object) -> str:
+    if not isinstance(path, str):
+        return ""
+    return name(path.replace("\\", "/").rstrip("/").rpartition("/")[2])
+
+
+def part(record: Record, key: str) -> Record:
+    value = record.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def parts(record: Record, key: str) -> list[Record]:
+    value = record.get(key)
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, dict)]
+
+
+def first(record: Record, *keys: str) -> Any:
+    return next((record[key] for key in keys if record.get(key) is not None), None)
+
+
+def instant(value: object) -> int | None:
+    """Epoch milliseconds, from ISO 8601 or from epoch seconds or any finer unit."""
+    if isinstance(value, str):
+        try:
+            if value[4:5] != "-" and len(value) > 8 and _NUMBER.fullmatch(value):
+                return instant(float(value))
+            moment = round(_from_iso(value).timestamp() * 1000)
+        except (ValueError, OverflowError, OSError):
+            is_named = value.endswith((" UTC", " GMT"))
+            return instant(value[:-4] + "Z") if is_named else None
+        return moment if 0 < moment < _LAST_MILLISECOND else None
+    if not isinstance(value, (int, float)) or not 1 < value < 1e20:
+        return None
+    milliseconds = value * 1000
+    while milliseconds >= _LAST_MILLISECOND:
+        milliseconds /= 1000
+    return round(milliseconds)
+
+
+def digest(*values: object) -> str:
+    """An id for something that was logged without one."""
+    return blake2b(ascii(values).encode(), digest_size=8).hexdigest()

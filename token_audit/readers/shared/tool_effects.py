@@ -1,0 +1,109 @@
+"""Whether a tool call only read, and whether it read the same thing again."""
+
+import re
+from functools import cache
+
+from token_audit.files.json_records import Record
+from token_audit.model.records import Effect
+
+_FILE_READERS = frozenset({"Read", "read_file", "read"})
+_SEARCHERS = frozenset(
+    {"Grep", "Glob", "LS", "NotebookRead", "WebFetch", "WebSearch"}  # Claude Code
+    | {"read_many_files", "list_directory", "glob", "grep_search"}  # Gemini CLI
+    | {"search_file_content", "google_web_search", "web_fetch"}
+    | {"grep", "find", "ls"}  # pi
+)
+_SHELLS = frozenset(
+    {"Bash", "bash", "run_shell_command", "exec_command", "shell_command"}
+)
+SUBAGENT_TOOLS = frozenset({"Agent", "Task"})
+_RANGE_KEYS = ("offset", "limit", "pages", "start_line", "end_line")
+
+
+@cache
+def _read_only_command() -> re.Pattern[str]:
+    program = (
+        r"(?:cat|head|tail|ls|grep|rg|wc|pwd|cd|tree|stat|file|which|diff|nl|cut|jq"
+        r"|sed -n(?!.* -i)|find"
+        r"|git (?:status|log|diff|show|blame|grep|ls-files))(?![\w-])"
+    )
+    argument = (
+        r"""(?:[^|&;<>`$'"\n-]+|-(?!delete|exec|output)|'[^']*'|"[^"`$]*"|\$(?!\()"""
+        r"|>&[12]|> ?/dev/null)"
+    )
+    step = rf"\s*{program}{argument}*+"
+    return re.compile(rf"{step}(?:(?:\|\|?|&&|;|\n){step})*+\s*")
+
+
+@cache
+def _may_edit() -> re.Pattern[str]:
+    """Commands that can change a file without naming it."""
+    return re.compile(
+        r"sed .*-i|perl .*-\w*i|fmt\b|format\b|--fix|--write"
+        r"|\b(?:black|patch|mv|cp|rsync)\b"
+        r"|git (?:checkout|switch|stash|reset|restore|pull"
+        r"|merge|rebase|apply|cherry|revert)"
+    )
+
+
+class FilesRead:
+    """The file ranges that one segment holds. Paths go no further than this."""
+
+    def __init__(self) -> None:
+        self._ranges: dict[str, list[list[object]]] = {}
+
+    def clear(self) -> None:
+        self._ranges.clear()
+
+    def forget(self, path: str) -> None:
+        self._ranges.pop(path, None)
+
+    def effect_of(self, tool: str, arguments: Record) -> tuple[str, str]:
+        """The call's effect, and the path that it read, if any."""
+        if tool in _SHELLS:
+            return self._shell(arguments.get("command") or arguments.get("cmd")), ""
+        if tool in _SEARCHERS:
+            return Effect.READ, ""
+        path = (
+            arguments.get("file_path")
+            or arguments.get("path")
+            or arguments.get("absolute_path")
+            or arguments.get("notebook_path")
+        )
+        if not isinstance(path, str):
+            if tool in SUBAGENT_TOOLS:
+                self.clear()  # its edits are in another chain
+            return Effect.READ if tool in _FILE_READERS else Effect.OTHER, ""
+        if tool not in _FILE_READERS:
+            self.forget(path)
+            return Effect.OTHER, ""
+        wanted = [arguments.get(key) for key in _RANGE_KEYS]
+        ranges = self._ranges.setdefault(path, [])
+        if wanted in ranges:
+            return Effect.REPEAT, path
+        ranges.append(wanted)
+        return Effect.READ, path
+
+    def _shell(self, command: object) -> str:
+        if not isinstance(command, str):
+            return Effect.OTHER
+        if _read_only_command().fullmatch(command):
+            return Effect.READ
+        if self._ranges and _may_edit().search(command):
+            self.clear()
+        for path in [p for p in self._ranges if p[p.rfind("/") + 1 :] in command]:
+            self.forget(path)
+        return Effect.OTHER
+
+
+def result_size(content: object) -> int:
+    """Characters in a tool result. An image counts as the text of as many tokens."""
+    if isinstance(content, str):
+        return len(content)
+    if isinstance(content, list):
+        return sum(map(result_size, content))
+    if not isinstance(content, dict):
+        return 0
+    if content.get("type") in ("image", "document", "input_image"):
+        return 6000
+    return sum(result_size(value) for key, value in content.items() if key != "type")

@@ -1,0 +1,1 @@
+"""Read every file once: in workers, or from the cache."""

@@ -1,0 +1,1 @@
+"""From the records of many files to sessions, with each request once."""

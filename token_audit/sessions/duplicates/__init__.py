@@ -1,0 +1,1 @@
+"""Count each request once, however many rows, files or formats repeat it."""

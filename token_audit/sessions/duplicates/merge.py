@@ -1,0 +1,252 @@
+"""Count each request once, however many rows, files or formats repeat it."""
+
+from collections.abc import Iterator
+from itertools import chain
+from math import inf
+from operator import attrgetter
+
+from token_audit.model.records import (
+    Event,
+    EventKind,
+    OutputState,
+    Records,
+    Request,
+    RequestKind,
+    Result,
+    Setup,
+)
+from token_audit.sessions.duplicates.anonymous import give_copies_one_id
+from token_audit.sessions.duplicates.copies import copies_of, standing
+from token_audit.sessions.duplicates.owners import Owners
+from token_audit.sessions.duplicates.rollups import without_rollups
+
+_id, _request_id, _session = map(attrgetter, ("id", "request_id", "session"))
+_logged_time = attrgetter("time")
+_ECHO_WITHIN = 2000  # milliseconds
+
+
+def merge(
+    files: list[tuple[Records, bool]], agent_types: dict[str, str]
+) -> Iterator[Records]:
+    """Each session's records. Each file's come with whether it is an export."""
+    exports_first = sorted(files, key=lambda file: not file[1])
+    give_copies_one_id([records.requests for records, _ in exports_first])
+    copies = copies_of([(records.requests, is_export) for records, is_export in files])
+    pooled = Records(
+        *(
+            list(chain.from_iterable(own))
+            for own in zip(*(r for r, _ in files), strict=True)
+        )
+    )
+    results = unique_results(pooled.results)
+    requests = _unique(copies, results) if copies else pooled.requests
+    requests = without_rollups(_named_agents(requests, agent_types))
+    if results:
+        # A filtered export holds remainders that these results will give again.
+        settled = set(map(_id, results))
+        requests = [
+            r
+            for r in requests
+            if r.kind not in RequestKind.SUMS or r.result not in settled
+        ]
+    events = _unique_events(pooled.events, requests)
+    requests.sort(key=_logged_time if all(map(_logged_time, requests)) else _time)
+    # Joined exports may hold the same doubt twice.
+    doubts = list({(d.kind, d.origin or d.file): d for d in pooled.doubts}.values())
+    merged = Records(requests, results, events, doubts)
+    ids = set(map(_session, chain.from_iterable(merged)))
+    if len(ids) == 1:
+        yield merged
+        return
+    sessions = {id: Records.empty() for id in sorted(ids)}
+    for request in requests:
+        sessions[request.session].requests.append(request)
+    for result in results:
+        sessions[result.session].results.append(result)
+    for event in events:
+        sessions[event.session].events.append(event)
+    for doubt in doubts:
+        sessions[doubt.session].doubts.append(doubt)
+    yield from sessions.values()
+
+
+def _time(record: Request | Result | Event) -> float:
+    return record.time or inf
+
+
+def _unique(copies: list[list[Request]], results: list[Result]) -> list[Request]:
+    owners = Owners(copies, results)
+    renames: dict[tuple[str, str], str] = {}
+    unique = [
+        same[0] if len(same) == 1 else _combined(same, owners.credited(same), renames)
+        for same in copies
+    ]
+    return [_renamed(one, renames) for one in unique] if renames else unique
+
+
+def _combined(
+    copies: list[Request], credited: Request, renames: dict[tuple[str, str], str]
+) -> Request:
+    """One request with all that its copies know."""
+    fullest = max(
+        copies,
+        key=lambda c: (
+            c.usage.output,
+            OutputState.WORST_FIRST.index(c.state),
+            c.usage.write_5m + c.usage.write_1h,
+            c.usage.cached,
+            c.usage,
+        ),
+    )
+    usage, setup = fullest.usage, credited.setup
+    beside = [copy for copy in copies if copy.session == credited.session]
+    for copy in copies:
+        logged = copy.usage
+        if (
+            logged.input_side == usage.input_side
+            and not usage.write_5m + usage.write_1h
+        ):
+            usage = usage._replace(write_5m=logged.write_5m, write_1h=logged.write_1h)
+        if logged.web_searches > usage.web_searches:
+            usage = usage._replace(web_searches=logged.web_searches)
+        setup = _filled(setup, copy.setup, is_beside=copy.agent == credited.agent)
+    for copy in beside:
+        if copy.setup.headless and standing(copy)._replace(
+            is_subagent=False
+        ) != standing(credited)._replace(is_subagent=False):
+            # Each format has its own names for a turn and a subagent.
+            for theirs, ours in (
+                (copy.turn, credited.turn),
+                (copy.agent, credited.agent),
+            ):
+                if theirs and ours:
+                    renames.setdefault((copy.session, theirs), ours)
+    return credited._replace(
+        usage=usage,
+        setup=setup,
+        state=_state(fullest, copies),
+        prompt_size=max(copy.prompt_size for copy in copies),
+        turn=credited.turn or ("" if credited.agent else max(c.turn for c in beside)),
+        request_id=credited.request_id or max(map(_request_id, copies)),
+        started=credited.started
+        or min(filter(None, (c.started for c in beside)), default=None),
+        miss_reason=max(copy.miss_reason for copy in copies),
+        resumed=any(copy.resumed for copy in beside),
+        tools=max(
+            (copy.tools for copy in (credited, *copies)),
+            key=lambda tools: (len(tools), sum(call.size for call in tools)),
+        ),
+        stated_cost=max((c.stated_cost or 0 for c in copies), default=0) or None,
+        doubts=_doubts(copies),
+        alternative=fullest.alternative,
+    )
+
+
+def _state(fullest: Request, copies: list[Request]) -> str:
+    """A transcript's row does not make up for a run's missing result."""
+    printed = {
+        copy.state
+        for copy in copies
+        if copy.setup.headless or copy.state == OutputState.CUT
+    }
+    return OutputState.CUT if printed == {OutputState.CUT} else fullest.state
+
+
+def _doubts(copies: list[Request]) -> tuple[str, ...]:
+    return tuple(sorted({kind for copy in copies for kind in copy.doubts}))
+
+
+def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
+    if other == setup:
+        return setup
+    return setup._replace(
+        model=setup.model or other.model,
+        tier=setup.tier or other.tier,
+        region=setup.region or other.region,
+        window=setup.window or other.window,
+        platform=setup.platform or other.platform,
+        cost_basis=setup.cost_basis or other.cost_basis,
+        agent_type=setup.agent_type or (other.agent_type if is_beside else ""),
+    )
+
+
+def _renamed(request: Request, renames: dict[tuple[str, str], str]) -> Request:
+    if not request.setup.headless:
+        return request
+    return request._replace(
+        turn=renames.get((request.session, request.turn), request.turn),
+        agent=renames.get((request.session, request.agent), request.agent),
+    )
+
+
+def _named_agents(requests: list[Request], types: dict[str, str]) -> list[Request]:
+    if types.keys().isdisjoint(map(attrgetter("agent"), requests)):
+        return requests
+    setups: dict[tuple[Setup, str], Setup] = {}
+    for index, one in enumerate(requests):
+        if one.agent in types and one.agent and not one.setup.agent_type:
+            key = one.setup, one.agent
+            if key not in setups:
+                setups[key] = one.setup._replace(agent_type=types[one.agent])
+            requests[index] = one._replace(setup=setups[key])
+    return requests
+
+
+def unique_results(results: list[Result]) -> list[Result]:
+    copies: dict[str, list[Result]] = {}
+    for result in results:
+        copies.setdefault(result.id, []).append(result)
+    return [
+        min(
+            same,
+            key=lambda r: (
+                not r.turn,
+                r.failed is None,
+                _time(r),
+                not r.after,
+                not r.setup.model,
+            ),
+        )
+        for same in copies.values()
+    ]
+
+
+def _unique_events(events: list[Event], requests: list[Request]) -> list[Event]:
+    if len(set(map(_id, events))) < len(events):
+        # A fork's copy of an event goes where the request before it went.
+        owners = {request.id: request.session for request in requests}
+        worst_first = sorted(
+            events,
+            key=lambda e: (
+                e.kind == EventKind.OPENED,
+                owners.get(e.after) != e.session,
+                _time(e),
+                e.session,
+            ),
+            reverse=True,
+        )
+        events = list({event.id: event for event in worst_first}.values())
+    return sorted(_without_echoes(events), key=lambda event: (_time(event), event.id))
+
+
+def _without_echoes(events: list[Event]) -> list[Event]:
+    """Leave out the compactions that the agent's own log holds under another id."""
+    if not any(event.is_echo for event in events):
+        return events
+    originals = [e for e in events if e.kind == EventKind.COMPACTION and not e.is_echo]
+    kept = []
+    for event in events:
+        same = (e for e in originals if event.is_echo and _is_same_compaction(e, event))
+        if original := next(same, None):
+            originals.remove(original)
+        else:
+            kept.append(event)
+    return kept
+
+
+def _is_same_compaction(one: Event, other: Event) -> bool:
+    return one.session == other.session and (
+        0 < one.tokens_before == other.tokens_before
+        or 0 < one.tokens_after == other.tokens_after
+        or abs(_time(one) - _time(other)) < _ECHO_WITHIN
+    )

@@ -1,0 +1,1 @@
+"""Set a session's requests against the totals that its logs state."""

@@ -1,0 +1,182 @@
+"""One session's stated totals by model, less the requests that account for them."""
+
+from collections.abc import Iterable
+
+from token_audit.model.doubts import SEARCH_FEES, SIDE_CALLS
+from token_audit.model.names import may_be_alias, parse_model, undated
+from token_audit.model.records import (
+    UNKNOWN_AGENT,
+    ModelTotal,
+    OutputState,
+    Request,
+    RequestKind,
+    Setup,
+)
+from token_audit.model.usage import NO_USAGE, Usage
+from token_audit.sessions.totals.turn_matching import Bill, fits, main_loop, sum_of
+
+ByModel = dict[str, Usage]
+_MENDED_BY_TOTALS = (SIDE_CALLS, SEARCH_FEES)
+
+
+class Ledger:
+    def __init__(self, bills: list[Bill], requests: list[Request]) -> None:
+        for bill in bills:
+            if not bill.has_totals:
+                loop = main_loop(bill.requests)
+                model = loop[-1].setup.model if loop else bill.result.setup.model
+                bill.added = (ModelTotal(model, bill.usage),)
+        entries = [entry for bill in bills for entry in bill.added]
+        self._is_pooled = any(not entry.model for entry in entries)
+        self._aliases: dict[str, str] = {}
+        self._left = self._by_model(entries)
+        self._match_aliases(requests)
+        self._stated = {self.key(entry.model): entry for entry in entries}
+        self._logged_setups = {
+            self.key(request.setup.model): request.setup for request in requests
+        }
+        self._added: ByModel = {}
+        self._explained: ByModel = {}
+        self.covered: dict[str, Request] = {}  # by id, as they are once settled
+        self._covered_by: dict[Bill, ByModel] = {bill: {} for bill in bills}
+
+    def key(self, model: str) -> str:
+        """The name under which a result's and a request's spelling of a model meet."""
+        name = "" if self._is_pooled else undated(model)
+        return self._aliases.get(name, name)
+
+    def _by_model(self, entries: Iterable[ModelTotal]) -> ByModel:
+        sums: ByModel = {}
+        for entry in entries:
+            _add(sums, self.key(entry.model), entry.usage)
+        return sums
+
+    def _requests_by_model(self, requests: list[Request]) -> ByModel:
+        return self._by_model(
+            ModelTotal(request.setup.model, request.usage) for request in requests
+        )
+
+    def _match_aliases(self, requests: list[Request]) -> None:
+        """A result may call a model by an alias, while the requests have its id."""
+        logged = self._requests_by_model(requests)
+        for name in logged.keys() - self._left.keys():
+            aliases = [
+                key
+                for key, usage in self._left.items()
+                if key not in logged and may_be_alias(key) and fits(logged[name], usage)
+            ]
+            if aliases:
+                self._aliases[name] = min(aliases, key=lambda k: self._left[k].tokens)
+
+    def has_room_for(self, requests: list[Request]) -> bool:
+        sums = self._requests_by_model(requests)
+        return all(
+            fits(own, self._left.get(key, NO_USAGE)) for key, own in sums.items()
+        )
+
+    def cover(self, bill: Bill, requests: Iterable[Request]) -> None:
+        """Take logged requests off the totals, which hold them."""
+        for request in requests:
+            key = self.key(request.setup.model)
+            if key in self._left and request.id not in self.covered:
+                self._left[key] = self._left[key].less(request.usage)
+                _add(self._covered_by[bill], key, request.usage)
+                self.covered[request.id] = self._settled(
+                    request, self._stated[key], bill
+                )
+
+    def _settled(self, request: Request, stated: ModelTotal, bill: Bill) -> Request:
+        setup = request.setup
+        if stated.window and not setup.window:
+            setup = setup._replace(window=stated.window)
+        if parse_model(stated.model).region and not (self._aliases or self._is_pooled):
+            setup = setup._replace(model=stated.model)  # only this id shows the region
+        state = (
+            OutputState.FINAL
+            if request.state == OutputState.FINAL
+            else OutputState.SETTLED
+        )
+        if not bill.has_totals:
+            return request._replace(setup=setup, state=state)
+        doubts = tuple(kind for kind in request.doubts if kind not in _MENDED_BY_TOTALS)
+        return request._replace(
+            setup=setup, state=state, result=bill.result.id, doubts=doubts
+        )
+
+    def main_remainder(self, bill: Bill) -> list[Request]:
+        """What a result's main loop holds beyond its requests, if it has any."""
+        loop, added = main_loop(bill.requests), self._by_model(bill.added)
+        if not added:
+            return []
+        key = self.key(loop[-1].setup.model if loop else bill.result.setup.model)
+        if key not in added or not (loop or added[key].covers(bill.usage)):
+            key = max(
+                added, key=lambda k: (added[k].covers(bill.usage), added[k].tokens)
+            )
+        usage = self._take(key, bill.usage.less(sum_of(loop)))
+        if not any(usage):
+            return []
+        _add(self._covered_by[bill], key, usage)
+        terms = loop[-1].setup if loop else bill.result.setup
+        setup = self._setup(bill, key)._replace(tier=terms.tier, region=terms.region)
+        if loop and not self._is_pooled:
+            setup = setup._replace(model=terms.model)
+        remainder = _remainder(bill, "main", usage, setup)
+        if not loop:
+            return [remainder._replace(kind=RequestKind.TURN, calls=bill.result.calls)]
+        # The output belongs to these requests, and so to their price tier.
+        sizes = sorted(request.usage.context for request in loop)
+        return [remainder._replace(prompt_size=sizes[len(sizes) // 2])]
+
+    def other_remainders(self, bill: Bill) -> list[Request]:
+        """Subagents and side calls, whose requests may be a turn ahead of totals."""
+        for key, usage in self._by_model(bill.added).items():
+            _add(self._added, key, usage)
+        for key, usage in self._covered_by[bill].items():
+            _add(self._explained, key, usage)
+        remainders = []
+        for number, (key, added) in enumerate(sorted(self._added.items())):
+            usage = self._take(key, added.less(self._explained.get(key, NO_USAGE)))
+            if any(usage):
+                _add(self._explained, key, usage)
+                setup = self._setup(bill, key)._replace(tier="")
+                remainder = _remainder(bill, str(number), usage, setup)
+                remainders.append(remainder._replace(agent=UNKNOWN_AGENT))
+        return remainders
+
+    def _take(self, key: str, wanted: Usage) -> Usage:
+        left = self._left[key]
+        usage = wanted.within(left)
+        self._left[key] = left.less(usage)
+        return usage
+
+    def _setup(self, bill: Bill, key: str) -> Setup:
+        stated = self._stated[key].model.removesuffix("[1m]")
+        logged = self._logged_setups.get(key)
+        setup = bill.requests[0].setup if bill.requests else bill.result.setup
+        use_logged = key in self._aliases.values() or not parse_model(stated).region
+        model = logged.model if logged and use_logged else stated
+        return setup._replace(model=model, agent_type="", window=0)
+
+
+def _add(sums: ByModel, key: str, usage: Usage) -> None:
+    sums[key] = sums.get(key, NO_USAGE).plus(usage)
+
+
+def _remainder(bill: Bill, part: str, usage: Usage, setup: Setup) -> Request:
+    result = bill.result
+    time = (
+        result.time
+        or max((request.time or 0 for request in bill.requests), default=0)
+        or None
+    )
+    id = f"{result.id}#{part}"
+    return Request(
+        id,
+        result.session,
+        usage,
+        setup,
+        RequestKind.REMAINDER,
+        time=time,
+        result=result.id,
+    )

@@ -1,0 +1,124 @@
+"""Form one session's requests into turns."""
+
+from bisect import bisect_left
+from collections import Counter
+
+from token_audit.model.records import (
+    Break,
+    Event,
+    EventKind,
+    Records,
+    Request,
+    RequestKind,
+    ResultKind,
+    Session,
+    Turn,
+)
+from token_audit.sessions.totals.increment import Increment
+from token_audit.sessions.totals.remainders import add_remainders
+
+_NEVER_A_TURN = (RequestKind.PASS, RequestKind.SUMMARY)
+_BREAKS = (EventKind.COMPACTION, EventKind.CLEARING)
+
+
+def form_session(records: Records, increments: dict[str, Increment]) -> Session:
+    requests, results, events, doubts = records
+    keyed = _by_turn(requests)
+    turns = list(keyed.values())
+    if results:
+        turns, endings = add_remainders(results, increments, keyed)
+        events = list({event.id: event for event in (*events, *endings)}.values())
+    if any(result.kind == ResultKind.ITEMISED for result in results):
+        # The agent's own log has the counts that its failed turns did not print.
+        kinds = Counter(event.kind for event in events)
+        if kinds[EventKind.OPENED] <= kinds[EventKind.FAILED]:
+            events = [event for event in events if event.kind != EventKind.OPENED]
+    # Subagents can run with no prompt at all, such as to warm the cache.
+    is_printed = any(result.kind == ResultKind.PRINTED for result in results)
+    is_unprompted = not is_printed and all(r.agent and not r.turn for r in requests)
+    return Session(
+        records.session,
+        _project(turns),
+        [
+            Turn(number, own)
+            for number, own in enumerate(turns, 0 if is_unprompted else 1)
+        ],
+        _still_true(events, requests),
+        _breaks(events, turns),
+        doubts,
+    )
+
+
+def _by_turn(requests: list[Request]) -> dict[str, list[Request]]:
+    has_prompts = any(request.turn for request in requests)
+    turns: dict[str, list[Request]] = {}
+    current: list[Request] = []  # until a turn begins: what came before the first
+    is_answering_tools = False
+    for request in requests:
+        key = request.turn
+        if not (has_prompts or request.agent or request.kind in _NEVER_A_TURN):
+            key = "" if is_answering_tools else request.id
+            is_answering_tools = (
+                bool(request.tools) and request.kind == RequestKind.REQUEST
+            )
+        if not key:
+            current.append(request)
+        elif key in turns:
+            turns[key].append(request)
+        elif turns:
+            turns[key] = [request]
+            if not request.agent:
+                current = turns[key]
+        else:
+            if any(
+                not one.agent and one.kind == RequestKind.REQUEST for one in current
+            ):
+                turns[current[0].id], current = current, []
+            turns[key] = current
+            current.append(request)
+    return turns or ({current[0].id: current} if current else {})
+
+
+def _project(turns: list[list[Request]]) -> str:
+    """A subagent may run in a folder of its own, so the main loop's comes first."""
+    project = ""
+    for requests in turns:
+        for request in requests:
+            if request.setup.project and not request.agent:
+                return request.setup.project
+            project = project or request.setup.project
+    return project
+
+
+def _still_true(events: list[Event], requests: list[Request]) -> list[Event]:
+    """Leave out those that tell of missing usage that was logged after all."""
+    events = [event for event in events if event.kind != EventKind.CLOSED]
+    if not any(event.kind == EventKind.UNCOUNTED for event in events):
+        return events
+    counted = {
+        one.short_id or one.id for one in requests if one.kind == RequestKind.LOOSE
+    }
+    return [
+        e for e in events if e.kind != EventKind.UNCOUNTED or e.after not in counted
+    ]
+
+
+def _breaks(events: list[Event], turns: list[list[Request]]) -> list[Break]:
+    wanted = [event for event in events if event.kind in _BREAKS]
+    chains: dict[str, list[Request]] = {event.agent: [] for event in wanted}
+    places: dict[tuple[str, str], int] = {}
+    for requests in turns if wanted else ():
+        for request in requests:
+            if request.agent in chains and request.kind in RequestKind.IN_A_CHAIN:
+                chains[request.agent].append(request)
+                places[request.agent, request.id] = len(chains[request.agent])
+    breaks = []
+    for event in wanted:
+        chain = chains[event.agent]
+        place = places.get((event.agent, event.after))
+        if place is None:
+            place = bisect_left(
+                chain, event.time or 0, key=lambda request: request.time or 0
+            )
+        breaks.append(Break(event, chain[place].id if place < len(chain) else ""))
+    return breaks
