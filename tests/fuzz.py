@@ -8,8 +8,10 @@ import tempfile
 from pathlib import Path
 
 from tests import test_api_logs as api
+from tests import test_more_agents as more
+from tests import test_opencode as opencode
 from tests import test_other_agents as agents
-from tests.builders import BIG, SMALL, message
+from tests.builders import BIG, BOTH, SMALL, message
 from tests.generated import History
 from tests.support import ROOT, SAMPLES, jsonl, run
 
@@ -90,6 +92,33 @@ def seeds():
         ],
         list(agents.pi_session("p", BIG, SMALL)),
         [
+            more.COPILOT_START,
+            *more.copilot_turn(1, BIG, False),
+            more.shutdown(4, BIG, 1),
+            *more.copilot_turn(5, SMALL, True),
+            more.shutdown(8, SMALL, 1),
+        ],
+        more.QWEN_CHAT,
+        [
+            more.KIMI_HEADER,
+            *more.kimi_turn(0, BIG),
+            more.wire("forked", 5),
+            *more.kimi_turn(9, SMALL),
+        ],
+        [
+            more.trajectory(
+                more.atif_step(2, BIG),
+                final=BOTH,
+                subagent_trajectories=[more.trajectory(more.atif_step(2, SMALL))],
+            )
+        ],
+        [
+            opencode.exported(
+                opencode.user(1), opencode.answer(2, opencode.step("p1", BIG))
+            ),
+            opencode.printed("step_finish", opencode.step("p2", SMALL)),
+        ],
+        [
             message("a", BIG),
             api.response(),
             api.litellm_call(24_200),
@@ -147,6 +176,7 @@ def fuzz(seed, logs, folder):
     assert status in (0, 1, 2), status
     assert out or (status == 2 and re.fullmatch(r"token-audit: .+\n", err)), err
     assert "\x1b" not in out + err
+    assert "a bug in token-audit" not in err, err
     (out + err).encode()
     if command == ["export"] and out:
         _, again, err = run("export", "-", "--no-cache", stdin=out.encode())

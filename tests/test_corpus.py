@@ -39,8 +39,6 @@ class CorpusTest(Case):
     def test_recordings_against_their_ledgers(self):
         for folder in (SHARED / "recorded", SHARED / "reported"):
             for wanted in expected(folder):
-                if wanted["scenario"].startswith(("opencode", "copilot", "atif")):
-                    continue
                 with self.subTest(f"{wanted['scenario']} {wanted['logs']}"):
                     self.assert_billed(folder / wanted["scenario"], wanted)
 

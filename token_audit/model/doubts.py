@@ -182,6 +182,15 @@ SIDE_CALLS = DoubtKind(
     Quantity.USAGE,
     is_ordinary=True,
 ).defined()
+UNLOGGED_WRITES = DoubtKind(
+    "unlogged_writes",
+    "request",
+    "The client logged no cache writes for {count} to Claude.",
+    AT_LEAST,
+    Quantity.USAGE,
+    "cache writes were not logged",
+    "Log the API's responses at a gateway.",
+).defined()
 INHERITED = DoubtKind(
     "inherited",
     "session",

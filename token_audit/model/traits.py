@@ -10,3 +10,4 @@ class Traits(NamedTuple):
     logs_tools: bool = True  # its chains show tool calls
     # Whether a request id can join copies in sessions that share nothing else.
     request_ids_cross_sessions: bool = True
+    is_converted: bool = False  # from an agent's own log, which wins if both are read

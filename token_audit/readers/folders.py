@@ -36,7 +36,13 @@ def sources_with_folders_for(directory: str) -> set[str]:
 
 
 def _existing(patterns: list[str]) -> list[str]:
-    return [path for pattern in patterns for path in sorted(glob(pattern))]
+    """A wildcard stays, as a file that it matches may be empty, and a named one not."""
+    return [
+        path
+        for pattern in patterns
+        for found in [glob(pattern)]
+        for path in ([pattern] if found and "*" in pattern else found)
+    ]
 
 
 def _abbreviated(path: str) -> str:

@@ -91,8 +91,7 @@ class GeminiChatReader(Reader):
             draft.doubt(SIDE_CALLS)  # a chat never holds the router's calls
             for logged in parts(message, "toolCalls"):
                 call_id = name(logged.get("id"))
-                if call := chain.call(call_id, logged.get("name"), logged.get("args")):
-                    draft.calls.append(call)
+                draft.add_call(call_id, logged.get("name"), logged.get("args"))
                 if call := self.collector.calls.get(call_id):
                     call.answer(logged.get("result"), logged.get("status") == "error")
 

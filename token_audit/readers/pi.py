@@ -47,8 +47,6 @@ class PiReader(Reader):
         kind, message = name(record.get("type")), part(record, "message")
         if kind == "session":
             return "id" in record and "cwd" in record
-        if "data" in record:
-            return False  # another agent's event, with ids like ours
         if kind and "parentId" in record and "id" in record:
             return True
         if "cacheRead" in part(message, "usage") or "assistantMessageEvent" in record:
@@ -151,9 +149,9 @@ class PiReader(Reader):
     def _tool_calls(self, draft: Draft, message: Record) -> None:
         for block in parts(message, "content"):
             if block.get("type") == "toolCall":
-                id, tool = name(block.get("id")), block.get("name")
-                if call := self._chain.call(id, tool, block.get("arguments")):
-                    draft.calls.append(call)
+                draft.add_call(
+                    name(block.get("id")), block.get("name"), block.get("arguments")
+                )
 
 
 def _usage(logged: Record) -> Usage:

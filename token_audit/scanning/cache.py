@@ -8,6 +8,7 @@ import zlib
 from contextlib import closing, suppress
 
 from token_audit import __version__
+from token_audit.files.database import companion_of
 from token_audit.model.doubts import UNREAD
 from token_audit.scanning.packing import pack, unpack
 from token_audit.scanning.scan import Scan
@@ -31,6 +32,7 @@ class Cache:
         self._file = file
         self._code = _code_fingerprint()
         self._is_failing = False
+        self._busy: set[str] = set()
         self._opened_at = time.time_ns()
 
     def _stamp(self, status: os.stat_result) -> str:
@@ -51,11 +53,13 @@ class Cache:
     def load(self, wanted: dict[str, os.stat_result]) -> dict[str, Scan]:
         """The scans of files that have not changed. Those of deleted logs go."""
         scans = {}
+        # A database with a write-ahead log can change while its own file does not.
+        self._busy = {path for path in wanted if os.path.exists(companion_of(path))}
         try:
             with closing(self._connect()) as database, database:
                 for (key,) in database.execute("SELECT path FROM scans").fetchall():
                     path = os.fsdecode(key)
-                    if path in wanted:
+                    if path in wanted and path not in self._busy:
                         if scan := self._get(database, key, wanted[path]):
                             scans[path] = scan
                     elif not os.path.exists(path):
@@ -84,7 +88,8 @@ class Cache:
         rows = (
             self._row(path, status, scan)
             for path, status, scan in fresh
-            if not scan.doubt(UNREAD) and self._held_still(path, status)
+            if not (scan.doubt(UNREAD) or path in self._busy)
+            and self._held_still(path, status)
         )
         try:
             with closing(self._connect()) as database, database:

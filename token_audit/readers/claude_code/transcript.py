@@ -96,8 +96,6 @@ class TranscriptReader(Reader):
 
     def accepts(self, record: Record) -> bool:
         message, kind = record.get("message"), record.get("type")
-        if isinstance(message, dict) and "parts" in message:
-            return False  # an agent that copies the envelope, with Gemini's messages
         if "parentUuid" in record:
             return True
         if kind in ("user", "assistant") and isinstance(message, dict):

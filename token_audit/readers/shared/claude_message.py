@@ -144,9 +144,7 @@ def read_calls(draft: Draft, blocks: list[object]) -> None:
             and "input" in block
             and block.get("type", "tool_use") == "tool_use"
         ):
-            id = name(block.get("id"))
-            if call := draft.chain.call(id, block.get("name"), block["input"]):
-                draft.calls.append(call)
+            draft.add_call(name(block.get("id")), block.get("name"), block["input"])
 
 
 def miss_reason_of(message: Record) -> str:

@@ -75,6 +75,12 @@ class Draft:
         self.summed = 0
         self.is_anonymous = False
 
+    def add_call(self, id: str, tool: object, arguments: object) -> OpenCall | None:
+        """None if an earlier row has already told of this call."""
+        if call := self.chain.call(id, tool, arguments):
+            self.calls.append(call)
+        return call
+
     def doubt(self, kind: str) -> None:
         if kind not in self.doubts:
             self.doubts += (kind,)

@@ -6,7 +6,7 @@ from functools import cache
 from token_audit.files.json_records import Record
 from token_audit.model.records import Effect
 
-_FILE_READERS = frozenset({"Read", "read_file", "read"})
+_FILE_READERS = frozenset({"Read", "read_file", "read", "view"})
 _SEARCHERS = frozenset(
     {"Grep", "Glob", "LS", "NotebookRead", "WebFetch", "WebSearch"}  # Claude Code
     | {"read_many_files", "list_directory", "glob", "grep_search"}  # Gemini CLI
@@ -17,7 +17,15 @@ _SHELLS = frozenset(
     {"Bash", "bash", "run_shell_command", "exec_command", "shell_command"}
 )
 SUBAGENT_TOOLS = frozenset({"Agent", "Task"})
-_RANGE_KEYS = ("offset", "limit", "pages", "start_line", "end_line")
+_RANGE_KEYS = (
+    "offset",
+    "limit",
+    "pages",
+    "start_line",
+    "end_line",
+    "view_range",
+    "line_offset",
+)
 
 
 @cache
@@ -66,6 +74,7 @@ class FilesRead:
             return Effect.READ, ""
         path = (
             arguments.get("file_path")
+            or arguments.get("filePath")
             or arguments.get("path")
             or arguments.get("absolute_path")
             or arguments.get("notebook_path")

@@ -16,6 +16,7 @@ from token_audit.model.records import (
     Setup,
 )
 from token_audit.sessions.duplicates.anonymous import give_copies_one_id
+from token_audit.sessions.duplicates.conversions import without_conversions
 from token_audit.sessions.duplicates.copies import copies_of, standing
 from token_audit.sessions.duplicates.owners import Owners
 from token_audit.sessions.duplicates.rollups import without_rollups
@@ -40,7 +41,9 @@ def merge(
     )
     results = unique_results(pooled.results)
     requests = _unique(copies, results) if copies else pooled.requests
-    requests = without_rollups(_named_agents(requests, agent_types))
+    requests = without_rollups(
+        _named_agents(without_conversions(requests), agent_types)
+    )
     if results:
         # A filtered export holds remainders that these results will give again.
         settled = set(map(_id, results))

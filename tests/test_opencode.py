@@ -1,0 +1,156 @@
+"""OpenCode's store, exports and printed steps, in the shapes of 1.19.5 and 2.2.5."""
+
+import json
+import os
+import sqlite3
+import time
+from contextlib import closing
+
+from tests.builders import BIG, BOTH, BOTH_COST, HAIKU, SMALL, START
+from tests.support import Case, run
+
+NOW = round(START.timestamp() * 1000)
+STORE = "home/.local/share/opencode/opencode.db"
+TABLES = """
+CREATE TABLE session (id, parent_id, directory, version, time_created);
+CREATE TABLE message (id, session_id, time_created, data);
+CREATE TABLE part (id, message_id, data);
+CREATE TABLE session_v2 (id, parent_id, directory, version, time_created);
+CREATE TABLE session_message (id, session_id, type, seq, time_created, data);
+"""
+
+
+def tokens(counts):
+    plain, written, read, output = counts
+    cache = {"read": read, "write": written}
+    return {"input": plain, "output": output - 50, "reasoning": 50, "cache": cache}
+
+
+def step(id, counts):
+    return {"id": id, "type": "step-finish", "tokens": tokens(counts), "cost": 0}
+
+
+def user(at, *parts):
+    return {"info": {"role": "user", "time": {"created": NOW + at}}, "parts": parts}
+
+
+def answer(at, *steps, **more):
+    info = {"role": "assistant", "modelID": HAIKU, "time": {"created": NOW + at}}
+    return {"info": info | {"tokens": steps[-1]["tokens"]} | more, "parts": steps}
+
+
+def exported(*messages):
+    return {"info": {"id": "ses_a", "directory": "/work/shop"}, "messages": messages}
+
+
+def printed(kind, part):
+    return {"type": kind, "timestamp": NOW + 9, "sessionID": "ses_a", "part": part}
+
+
+class OpenCodeTest(Case):
+    def setUp(self):
+        super().setUp()
+        os.makedirs(os.path.dirname(STORE))
+        self.store = self.enterContext(
+            closing(sqlite3.connect(STORE, isolation_level=None))
+        )
+        self.store.executescript(f"PRAGMA journal_mode = WAL; {TABLES}")
+        self.ids = iter(range(100, 1000))
+        self.session("ses_a")
+
+    def insert(self, table, *values):
+        cells = [json.dumps(v) if isinstance(v, dict) else v for v in values]
+        self.store.execute(
+            f"INSERT INTO {table} VALUES ({','.join('?' * len(cells))})", cells
+        )
+
+    def session(self, id, at=0, parent=None, table="session"):
+        self.insert(table, id, parent, "/work/shop", "1.19.5", NOW + at)
+
+    def add(self, session, *messages):
+        for one in messages:
+            id = f"msg_{next(self.ids)}"
+            self.insert(
+                "message", id, session, one["info"]["time"]["created"], one["info"]
+            )
+            for part in one["parts"]:
+                self.insert("part", part.get("id") or f"prt_{next(self.ids)}", id, part)
+
+    def test_each_step_counts_and_reasoning_is_output(self):
+        self.add("ses_a", user(1), answer(2, step("p1", BIG), step("p2", SMALL)))
+        self.assert_totals("home", BOTH, cost_usd=BOTH_COST, requests=2, turns=1)
+        self.assert_has(self.row("--by", "project"), group="shop", cost_usd=BOTH_COST)
+
+    def test_a_fork_pays_only_for_its_own_steps(self):
+        self.add("ses_a", user(1), answer(2, step("p1", BIG)))
+        self.session("ses_0", at=5)
+        self.add("ses_0", user(1), answer(2, step("p2", BIG)))
+        self.add("ses_0", user(6), answer(7, step("p3", SMALL)))
+        rows = self.rows("report", STORE, "--by", "session")
+        self.assertEqual(
+            [(row["group"], row["output"], row["turns"]) for row in rows],
+            [("ses_a", "600", "1"), ("ses_0", "160", "1")],
+        )
+
+    def test_subagents_at_any_depth_belong_to_the_session(self):
+        self.session("ses_b", parent="ses_a")
+        self.session("ses_c", parent="ses_b")
+        self.add("ses_a", user(1), answer(2, step("p1", BIG)))
+        self.add("ses_c", user(3), answer(4, step("p2", SMALL), agent="explore"))
+        self.assert_totals(STORE, BOTH, sessions=1, turns=1)
+        causes = {row["finding"]: row["cause"] for row in self.rows("explain", STORE)}
+        self.assertEqual(causes["subagents"], "explore")
+
+    def test_a_compaction_is_no_turn_and_its_call_is_measured(self):
+        self.add("ses_a", user(1), answer(2, step("p1", BIG)))
+        self.add("ses_a", user(3, {"type": "compaction", "auto": True}))
+        self.add("ses_a", answer(4, step("p2", SMALL), summary=True))
+        self.add("ses_a", user(5, {"type": "text", "synthetic": True}))
+        self.add("ses_a", answer(6, step("p3", BIG)))
+        self.assert_has(self.row(STORE), turns=1, requests=3)
+        first = self.rows("context", STORE)[0]
+        self.assert_has(first, trigger="auto", summary_call_usd="0.004220")
+
+    def test_store_export_and_printed_steps_count_once(self):
+        messages = user(1), answer(2, step("p1", BIG))
+        self.add("ses_a", *messages)
+        self.write("home/export.json", json.dumps(exported(*messages), indent=2))
+        self.write("home/out.jsonl", [printed("step_finish", step("p1", BIG))])
+        self.assert_totals("home", BIG, cost_usd="0.010200")
+
+    def test_a_printed_step_that_never_finished_stops_the_gate(self):
+        log = self.log(
+            printed("step_finish", step("p1", BIG)), printed("step_start", {"id": "p2"})
+        )
+        self.assertEqual(run("check", log, "--max", "output=9k").status, 2)
+
+    def test_version_2(self):
+        self.session("ses_v", table="session_v2")
+        for seq, (kind, counts) in enumerate(
+            (("assistant", BIG), ("compaction", SMALL))
+        ):
+            data = {"model": {"id": HAIKU}, "tokens": tokens(counts)}
+            self.insert(
+                "session_message", f"m{seq}", "ses_v", kind, seq, NOW + seq, data
+            )
+        self.assert_totals(STORE, BOTH, cost_usd=BOTH_COST, turns=1)
+
+    def test_the_cache_sees_the_write_ahead_log(self):
+        self.add("ses_a", user(1, {"text": "x" * 300_000}), answer(2, step("p1", BIG)))
+        self.store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        time.sleep(0.05)  # a file that has just changed is not cached
+        self.assert_totals(STORE, BIG)
+        self.add("ses_a", answer(3, step("p2", SMALL)))
+        self.assert_totals(STORE, BOTH)
+
+    def test_a_closed_store_is_left_as_it_was(self):
+        self.add("ses_a", answer(2, step("p1", BIG)))
+        self.store.close()
+        before = (self.folder / STORE).read_bytes()
+        self.assert_totals(STORE, BIG)
+        self.assertEqual(os.listdir(os.path.dirname(STORE)), ["opencode.db"])
+        self.assertEqual((self.folder / STORE).read_bytes(), before)
+
+    def test_a_damaged_store_is_named(self):
+        self.insert("message", "m", "ses_a", NOW, "{cut")
+        self.assert_refused(["report", STORE], "opencode.db", "not a JSON object")
