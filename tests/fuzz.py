@@ -25,6 +25,7 @@ COMMANDS = (
     ),
     *(
         "explain",
+        "profile",
         "context",
         "context --vertical",
         "export",

@@ -1,8 +1,11 @@
 """Real logs, against figures from a separate count."""
 
 import csv
+import json
+from collections import Counter
 from decimal import Decimal
 
+import token_audit
 from tests.support import CORPUS, KINDS, SHARED, Case, needs_corpus, run
 
 AB, TRANSCRIPTS = CORPUS / "headless" / "ab", CORPUS / "transcripts"
@@ -77,10 +80,55 @@ class CorpusTest(Case):
             export = self.write("export.jsonl", self.ok("export", folder).out)
             with self.subTest(folder.name):
                 self.assertEqual(self.row(f"x={export}"), self.row(f"x={folder}"))
-                for command in (["turns"], ["turns", "--requests"], ["explain"]):
+                for command in (
+                    ["turns"],
+                    ["turns", "--requests"],
+                    ["explain"],
+                    ["profile", "--by", "source"],
+                ):
                     rows = self.rows(*command, folder)
                     self.assertEqual(self.rows(*command, export), rows)
-                self.assertEqual(self.rows("explain", export, folder), rows)
+                both = self.rows("explain", export, folder)
+                self.assertEqual(both, self.rows("explain", folder))
+
+    def test_profiles_add_up(self):
+        recorded = (one for one in (SHARED / "recorded").iterdir() if one.is_dir())
+        logs = [
+            *CORPUS.glob("[hot]*/*/"),
+            *(
+                log
+                for one in recorded
+                for log in one.iterdir()
+                if log.name.startswith(("projects", "home", "stdout"))
+            ),
+        ]
+        for log in logs:
+            if not (
+                report := json.loads(run("report", log, "--format", "json").out or "{}")
+            ):
+                continue  # such as the output of a run that was killed
+            costs = [row["cost_usd"] or 0 for row in token_audit.profile(log).rows]
+            self.assertGreaterEqual(min(costs), 0, log)
+            self.assertAlmostEqual(
+                sum(costs),
+                report["rows"][0]["cost_usd"] or 0,
+                delta=len(costs) / 1e6,
+                msg=log,
+            )
+
+    def test_profile_of_daily_work_against_a_plain_count(self):
+        costs = Counter()
+        for row in token_audit.profile(TRANSCRIPTS / "daily-work").rows:
+            costs[row["part"]] += row["cost_usd"]
+        plain = {
+            "own_output": 313,
+            "tool_output": 284,
+            "fixed_prefix": 100,
+            "output": 100,
+            "prompts": 14,
+        }
+        for part, dollars in plain.items():
+            self.assertAlmostEqual(costs[part], dollars, delta=max(dollars / 20, 2))
 
     def test_export_is_small(self):
         logs = TRANSCRIPTS / "daily-work"
@@ -130,7 +178,14 @@ class CorpusTest(Case):
             CORPUS / "other",
             CORPUS / "headless" / "resident",
         )
-        for command in ("report", "turns", "turns --requests", "explain", "context"):
+        for command in (
+            "report",
+            "turns",
+            "turns --requests",
+            "explain",
+            "context",
+            "profile",
+        ):
             lines = self.ok(*command.split(), *logs).out.splitlines()
             self.assertLessEqual(max(map(len, lines)), 80, command)
 

@@ -262,7 +262,7 @@ class ShapeTest(Findings):
             .request((0, 4000, 9000, 0))
         )
         found = self.found("compaction", *log)
-        self.assert_has(found["summary"], cost_usd="0.015000", basis="measured")
+        self.assert_has(found["summary"], cost_usd="0.015000", basis="estimate")
         self.assert_has(found["summary_call"], cost_usd="0.060000", basis="estimate")
 
     def test_subagents_by_type(self):

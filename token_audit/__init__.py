@@ -1,6 +1,6 @@
 """Where did my tokens go, did my change help, and did it get worse?
 
-`report`, `turns`, `check` and `explain` take logs as arguments and options as keywords.
+Each function here takes logs as arguments, and a command's options as keywords.
 docs/library.md has examples.
 """
 
@@ -12,11 +12,12 @@ from token_audit.model.notes import AuditError as Error
 if TYPE_CHECKING:
     from token_audit.api.check import check
     from token_audit.api.explain import explain
+    from token_audit.api.profile import profile
     from token_audit.api.report import report
     from token_audit.api.turns import turns
 
 __version__ = "0.1.0"
-__all__ = ["Error", "check", "explain", "report", "turns"]
+__all__ = ["Error", "check", "explain", "profile", "report", "turns"]
 
 
 def __getattr__(name: str) -> Any:

@@ -11,16 +11,16 @@ class Chain:
     def __init__(
         self, agent: str, charges: list[Charge], breaks: dict[str, str]
     ) -> None:
-        self.agent, self.charges, self._breaks = agent, charges, breaks
+        self.agent, self.charges, self.breaks = agent, charges, breaks
 
     @cached_property
     def stretches(self) -> list[list[Charge]]:
         """Within a stretch, the context only grows."""
-        if not self._breaks:
+        if not self.breaks:
             return [self.charges]
         stretches: list[list[Charge]] = []
         for charge in self.charges:
-            if not stretches or charge.request.id in self._breaks:
+            if not stretches or charge.request.id in self.breaks:
                 stretches.append([])
             stretches[-1].append(charge)
         return stretches
@@ -32,7 +32,7 @@ class Chain:
         return [
             one
             for one in firsts
-            if self._breaks.get(one.request.id) == EventKind.COMPACTION
+            if self.breaks.get(one.request.id) == EventKind.COMPACTION
         ]
 
     def system(self, opener: Charge | None = None) -> "SystemSize":
@@ -44,7 +44,7 @@ class Chain:
                 and charge.request.usage.cache_read
             ):
                 return SystemSize(charge.request.usage.cache_read, True)
-        smallest = min(stretch[0].request.usage.context for stretch in self.stretches)
+        smallest = min(stretch[0].request.context for stretch in self.stretches)
         return SystemSize(smallest, False)
 
 

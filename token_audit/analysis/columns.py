@@ -193,5 +193,21 @@ REPORT_COLUMNS = {
             _TURNS | _REQUESTS,
             "only a headless run's output shows failed turns",
         ),
+        ReportColumn(
+            "requests_per_turn",
+            Unit.AVERAGE,
+            _own("requests_per_turn"),
+            Form.PER_TURN,
+            _REQUESTS,
+            _NO_REQUESTS,
+        ),
+        ReportColumn(
+            "start_context",
+            Unit.AVERAGE,
+            _own("start_context"),
+            Form.SHARE,
+            _TURNS,
+            "no session's first request is in the log",
+        ),
     )
 }

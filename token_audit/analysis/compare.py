@@ -1,10 +1,11 @@
 """Before against after: the change, and what moved it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from fractions import Fraction
 from typing import NamedTuple
 
 from token_audit.analysis.interval import TOO_FEW, Interval, Sample, interval_of
+from token_audit.analysis.parts import Place
 from token_audit.analysis.table import change
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import NO_MODEL, UNPRICED
@@ -22,6 +23,24 @@ class Comparison(NamedTuple):
     change_usd: Fraction
     interval: Interval
     moved: dict[str, Fraction]  # dollars, which add up to `change_usd`
+    parts: dict[Place, Fraction]  # the same by the profile's rows, if there is one
+
+    def largest_parts(self, most: int = 3) -> list[tuple[Place, Fraction]]:
+        """The parts that moved most. One has a detail if that is most of its move."""
+        moved: dict[str, Fraction] = defaultdict(Fraction)
+        for place, amount in sorted(self.parts.items()):
+            moved[place.part] += amount
+        ranked = sorted(moved.items(), key=lambda pair: -abs(pair[1]))[:most]
+        return [
+            (self._main_place(part, amount), amount)
+            for part, amount in ranked
+            if 20 * abs(amount) > abs(ranked[0][1])
+        ]
+
+    def _main_place(self, part: str, amount: Fraction) -> Place:
+        own = (place for place in sorted(self.parts) if place.part == part)
+        main = max(own, key=lambda place: self.parts[place] / amount)
+        return main if 2 * self.parts[main] / amount > 1 else Place(part)
 
 
 def compare(before: Tally, after: Tally) -> Comparison | None:
@@ -61,7 +80,18 @@ def _compare(before: Tally, after: Tally) -> Comparison | None:
     moved = _moved(before, after)
     moved[PRICES] = end - start - sum(moved.values())
     interval = interval_of(_sample(before), _sample(after))
-    return Comparison(change(start, end), end - start, interval, moved)
+    return Comparison(
+        change(start, end), end - start, interval, moved, _parts_moved(before, after)
+    )
+
+
+def _parts_moved(before: Tally, after: Tally) -> dict[Place, Fraction]:
+    moved: dict[Place, Fraction] = defaultdict(Fraction)
+    for sign, tally in ((-1, before), (1, after)):
+        turns = tally.turns
+        for place, spent in tally.parts.rows().items():
+            moved[place] += sign * dollars(spent.cost) / turns
+    return dict(moved)
 
 
 def _sample(tally: Tally) -> Sample:

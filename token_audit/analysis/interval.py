@@ -17,6 +17,11 @@ class Interval(NamedTuple):
     low: float | None = None  # percent, at 95%
     high: float | None = None
 
+    @property
+    def is_vast(self) -> bool:
+        """Whether its ends are over 20 times apart, so that percentages say little."""
+        return 100 + (self.high or 0) > 20 * (100 + (self.low or 0))
+
 
 def interval_of(before: Sample, after: Sample) -> Interval:
     fewer = min(sum(1 for _, turns in side if turns) for side in (before, after))

@@ -30,6 +30,10 @@ def number(value: Cell) -> str:
     return fixed(value, 0)
 
 
+def tenths(value: Cell) -> str:
+    return NO_FIGURE if value is None or isinstance(value, str) else fixed(value, 1)
+
+
 def compact(value: Cell) -> str:
     if value is None or isinstance(value, str) or value < 10_000:
         return number(value)

@@ -45,6 +45,7 @@ class PricedSession(NamedTuple):
     shown: list[Charge]
     marks: list[Mark]
     doubts: list[Doubt]  # those that belong to no one request
+    with_parts: bool = False  # whether its tallies get a profile, which takes time
 
 
 # Twice as quick as the constructor, which is a twentieth of a cached report.

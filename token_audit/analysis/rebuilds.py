@@ -44,6 +44,14 @@ def gap_between(previous: Request, request: Request) -> int | None:
     return None if began is None or begins is None else begins - began
 
 
+def is_side_call(previous: Request, request: Request) -> bool:
+    """An uncached call to another model leaves a cached chain as it was."""
+    if request.usage.cache_read or request.usage.cache_creation:
+        return False
+    is_small = 2 * request.context < previous.context
+    return request.setup.model != previous.setup.model and is_small
+
+
 def find_rebuilds(
     session: Session, requests: list[Request], prices: list[Price]
 ) -> dict[int, Rebuild]:
@@ -58,15 +66,12 @@ def find_rebuilds(
             continue  # only a result's sum is known to follow the one before it
         written, read = request.usage.cache_creation, request.usage.cache_read
         previous, lifetime = chains.get(request.agent) or (None, 0)
-        if (
-            previous
-            and not (written or read)
-            and request.setup.model != previous.setup.model
-        ):
-            continue  # an uncached side call leaves the chain's cache as it was
+        if previous and is_side_call(previous, request):
+            continue
         if previous and written >= SMALLEST_REBUILD:
             if kind == RequestKind.REQUEST == previous.kind:
-                tokens = min(previous.usage.cached - read, written)
+                held = min(previous.usage.cached, previous.context)
+                tokens = min(held - read, written)
             else:
                 tokens = _estimate(previous, request)
             price, broken_by = prices[position], breaks.get(request.id)

@@ -69,11 +69,11 @@ def segments_of(priced: PricedSession, main: Chain) -> list[Segment]:
     segments = []
     for number, (charges, closer, is_opened) in enumerate(pieces, 1):
         opener = charges[0] if charges and is_opened else None
-        latest = charges[-1].request.usage.context if charges else 0
+        latest = charges[-1].request.context if charges else 0
         peak = (closer.tokens_before if closer else 0) or latest
         system, is_measured = main.system(opener)
         system = min(system, peak)
-        first = opener.request.usage.context if opener else 0
+        first = opener.request.context if opener else 0
         summary = max(min(first, peak) - system, 0)
         useful = peak - system - summary
         segments.append(
@@ -220,7 +220,7 @@ def window_of(
     last = main.charges[-1]
     if last.request.setup.model.endswith("[1m]"):
         return ContextWindow(_LARGE_WINDOW, "stated")
-    largest = max(charge.request.usage.context for charge in main.charges)
+    largest = max(charge.request.context for charge in main.charges)
     models = {charge.request.setup.model for charge in main.charges}
     allowed = max(
         (r.whole("context_window") for m in models for r in table.history(m)), default=0

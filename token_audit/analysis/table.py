@@ -67,6 +67,12 @@ def change(before: Fraction | None, after: Fraction | None) -> Fraction | None:
     )
 
 
+def median(values: Iterable[int | Fraction]) -> Fraction | None:
+    ordered = sorted(values)
+    middle = len(ordered) // 2
+    return Fraction(ordered[middle] + ordered[~middle], 2) if ordered else None
+
+
 def local(time: int, zone: tzinfo | None) -> datetime:
     """With no zone, the machine's own, at its offset on that day."""
     moment = datetime.fromtimestamp(time // 1000, zone)

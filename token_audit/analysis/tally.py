@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 from operator import add, attrgetter
 
+from token_audit.analysis.attribution import Attribution
 from token_audit.analysis.gaps import (
     Gap,
     lifetime_gaps,
@@ -13,6 +14,7 @@ from token_audit.analysis.gaps import (
     statement_gaps,
     summary_gaps,
 )
+from token_audit.analysis.parts import Parts
 from token_audit.analysis.priced import Charge, Mark, PricedSession
 from token_audit.analysis.statements import (
     Statement,
@@ -20,7 +22,7 @@ from token_audit.analysis.statements import (
     statements_of,
     wholly_stated,
 )
-from token_audit.analysis.table import percent_of, ratio
+from token_audit.analysis.table import median, percent_of, ratio
 from token_audit.model.doubts import (
     CUT,
     DOUBT_KINDS,
@@ -57,6 +59,8 @@ class Tally:
         self.gaps: list[Gap] = []
         self.log_doubts: set[Doubt] = set()  # of whole files, which groups may share
         self.statements: list[Statement] = []
+        self.parts = Parts()  # filled only by sessions `with_parts`
+        self.start_contexts: list[int] = []  # of the sessions that begin in it
         self.stated_units = self.unstated = self.rebuild_units = 0
         self.can_show_rebuilds = self.rebuilds_are_estimates = False
 
@@ -86,6 +90,12 @@ class Tally:
         self.statements += (statements := statements_of(stated))
         self.log_doubts.update(d for d in priced.doubts if d.kind != UNTIMED)
         self.gaps += (*logged_gaps(id, charges), *statement_gaps(id, statements))
+        if (first := _first_request(priced.charges)) and first is _first_request(
+            charges
+        ):
+            self.start_contexts.append(first.context)
+        if priced.with_parts:
+            self.parts.absorb(Attribution(priced, charges).parts)
         if has_unsplit:
             self.gaps += lifetime_gaps(priced, charges, statements)
         if priced.session.breaks:
@@ -141,6 +151,8 @@ class Tally:
         self.session_costs.update(other.session_costs)
         self.events.update(other.events)
         self.gaps += other.gaps
+        self.parts.absorb(other.parts)
+        self.start_contexts += other.start_contexts
         self.log_doubts |= other.log_doubts
         self.statements += other.statements
         self.stated_units += other.stated_units
@@ -212,6 +224,14 @@ class Tally:
         return None if is_unknown else counted
 
     @property
+    def requests_per_turn(self) -> Fraction | None:
+        return ratio(self.requests, self.turns)
+
+    @property
+    def start_context(self) -> Fraction | None:
+        return median(self.start_contexts)
+
+    @property
     def unpriced(self) -> int:
         return self.cases_of(UNPRICED, NO_MODEL)
 
@@ -263,3 +283,11 @@ class Tally:
     @property
     def providers(self) -> set[str]:
         return {price.provider for price in self.usage_at}
+
+
+def _first_request(charges: list[Charge]) -> Request | None:
+    """That of the main loop."""
+    requests = (charge.request for charge in charges)
+    return next(
+        (r for r in requests if r.kind == RequestKind.REQUEST and not r.agent), None
+    )

@@ -37,7 +37,8 @@ def check(
         [baseline] if isinstance(baseline, (str, os.PathLike)) else list(baseline)
     )
     settings = settings_of(max, min, baselines, by)
-    inputs, arguments = Inputs(options, Depth.COUNTS), arguments_of(logs)
+    inputs = Inputs(options, Depth.COUNTS, with_parts=bool(settings.baselines))
+    arguments = arguments_of(logs)
     keys = [inputs.key(settings.key)] if settings.key else []
     earlier = named_arguments(settings.baselines)
     every = inputs.read(arguments + earlier)

@@ -43,7 +43,7 @@ def context(
         notes.append(Note("no chain", text))
     notes += tally.notes
     return inputs.answer(
-        Contexts(sorted(contexts, key=_dearest_first), notes), tally, notes
+        Contexts(sorted(contexts, key=_largest_first), notes), tally, notes
     )
 
 
@@ -74,6 +74,5 @@ def parse_window(text: str | None) -> int:
     return int(tokens)
 
 
-def _dearest_first(context: Context) -> tuple[object, ...]:
-    cost = context.compaction_cost or 0
-    return -cost, -context.compactions, -(context.last_time or 0), context.session
+def _largest_first(context: Context) -> tuple[object, ...]:
+    return -context.peak, -(context.last_time or 0), context.session

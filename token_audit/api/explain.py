@@ -12,5 +12,5 @@ def explain(*logs: LogPath, **options: Unpack[Options]) -> Answer[Explanation]:
     """A row for each finding, the dearest first."""
     inputs = Inputs(options)
     sessions = inputs.sessions(inputs.pooled(arguments_of(logs)))
-    found = explain_sessions(sessions(), inputs.zone)
+    found = explain_sessions(sessions, inputs.pricer, inputs.zone)
     return inputs.answer(found, found.tally, found.notes)

@@ -2,12 +2,13 @@
 
 import io
 import os
+from collections.abc import Iterator
 from datetime import date
 from typing import TypedDict
 
 from token_audit.analysis.grouping import Sessions
 from token_audit.analysis.keys import Key, keys_in
-from token_audit.analysis.priced import price_sessions
+from token_audit.analysis.priced import PricedSession, price_sessions
 from token_audit.analysis.selection import Selection
 from token_audit.analysis.tally import Tally
 from token_audit.api.answer import Answer, Detail
@@ -60,13 +61,16 @@ class Options(TypedDict, total=False):
 class Inputs:
     """The shared options, and the way from LOG arguments to priced sessions."""
 
-    def __init__(self, options: Options, depth: Depth = Depth.TOOLS) -> None:
+    def __init__(
+        self, options: Options, depth: Depth = Depth.TOOLS, with_parts: bool = False
+    ) -> None:
         if unknown := sorted(options.keys() - Options.__optional_keys__):
             hint = nearest(unknown[0], Options.__optional_keys__)
             raise AuditError(
                 f"{unknown[0]} is not an option; {hint or 'see the manual'}"
             )
-        self._options, self.depth = options, depth
+        self._options, self._with_parts = options, with_parts
+        self.depth = Depth.TOOLS if with_parts else depth
         self.zone = parse_zone(options.get("timezone"))
         table = rate_table(options.get("rates"))
         models = [options.get("price_as", ""), options.get("default_model", "")]
@@ -114,7 +118,11 @@ class Inputs:
         return pool(arguments, self.read(arguments))
 
     def sessions(self, log: Log) -> Sessions:
-        return lambda: price_sessions(log.sessions(), self.pricer, self.selection)
+        def priced() -> Iterator[PricedSession]:
+            for one in price_sessions(log.sessions(), self.pricer, self.selection):
+                yield one._replace(with_parts=True) if self._with_parts else one
+
+        return priced
 
     def nothing_matches(self, where: str = "", untimed: int = 0) -> AuditError:
         values = ((name, self._options.get(name)) for name in _FILTERS)

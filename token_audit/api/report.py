@@ -25,16 +25,25 @@ def report(
     **options: Unpack[Options],
 ) -> Answer[Report]:
     """A row per log, or per group of `by` or `split`. The first is the baseline."""
+    with_parts = not by and (len(logs) == 2 or split is not None)
+    inputs = Inputs(options, Depth.COUNTS, with_parts)
+    found = grouped(inputs, arguments_of(logs), by, split)
+    return inputs.answer(found, found.total.tally, found.notes)
+
+
+def grouped(
+    inputs: Inputs,
+    arguments: list[LogArgument],
+    by: str | None,
+    split: str | date | None,
+) -> Report:
     if split is not None and by:
         raise AuditError("--split and --by each form the groups; use one of them")
-    inputs, arguments = Inputs(options, Depth.COUNTS), arguments_of(logs)
     if by:
-        found = report_by([inputs.key(by)], inputs.sessions(inputs.pooled(arguments)))
-    elif split is not None:
-        found = _split(inputs, arguments, str(split))
-    else:
-        found = _of_arguments(inputs, arguments)
-    return inputs.answer(found, found.total.tally, found.notes)
+        return report_by([inputs.key(by)], inputs.sessions(inputs.pooled(arguments)))
+    if split is not None:
+        return _split(inputs, arguments, str(split))
+    return _of_arguments(inputs, arguments)
 
 
 def _split(inputs: Inputs, arguments: list[LogArgument], when: str) -> Report:

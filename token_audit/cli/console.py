@@ -60,7 +60,7 @@ class Console:
             every[0] = "\ufeff" * (not all(map(str.isascii, every))) + every[0]
             lines = iter(every)
         self.write((f"{line}\n" for line in lines), as_utf8=format != "text")
-        if format == "csv":
+        if format in ("csv", "folded"):
             self.note(table.notes)
 
     def _starts_a_file(self) -> bool:

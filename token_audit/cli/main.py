@@ -14,6 +14,7 @@ from token_audit.model.notes import AuditError, nearest
 
 COMMANDS = {
     "report": "what it cost, and before against after",
+    "profile": "where every dollar went, and what moved it",
     "turns": "one priced row per turn, or per request",
     "check": "the CI gate",
     "explain": "what to fix first, ranked by dollars",

@@ -53,13 +53,14 @@ def add_rates(parser: Parser) -> None:
     )
 
 
-def add_format(parser: Parser) -> None:
+def add_format(parser: Parser, *further: str) -> None:
+    *others, last = (*FORMATS[1:], *further)
     parser.add_argument(
         "--format",
-        choices=FORMATS,
+        choices=(*FORMATS, *further),
         default="text",
         metavar="FORMAT",
-        help="text (the default), csv, json or markdown",
+        help=f"text (the default), {', '.join(others)} or {last}",
     )
 
 
@@ -72,8 +73,8 @@ def add_by(parser: Parser, purpose: str) -> None:
     )
 
 
-def add_shared(parser: Parser, metavar: str = "LOG") -> None:
-    add_format(parser)
+def add_shared(parser: Parser, metavar: str = "LOG", *formats: str) -> None:
+    add_format(parser, *formats)
     add_rates(parser)
     parser.add_argument(
         "--price-as", metavar="MODEL", default="", help="price everything as this model"

@@ -70,3 +70,12 @@ def is_nameless(session: str) -> bool:
 def may_be_alias(name: str) -> bool:
     """Whether a name may stand for a model with another id, as `haiku` does."""
     return not name.startswith(("claude-", "gemini-", "gpt-"))
+
+
+def tool_group(tool: str) -> str:
+    """An MCP server's tools go together, under a name such as `mcp__github`."""
+    return "__".join(tool.split("__")[:2]) if is_mcp(tool) else tool
+
+
+def is_mcp(name: str) -> bool:
+    return name.startswith("mcp__")

@@ -79,6 +79,14 @@ class ToolCall(NamedTuple):
     size: int  # of its result, in characters
 
 
+class PrefixPart(NamedTuple):
+    """A piece of what a chain's first request sent."""
+
+    kind: str  # system, tools, skills, memory or an MCP server; empty for the rest
+    name: str  # of a skill
+    size: int  # in characters
+
+
 ANTHROPIC: Final = "anthropic"
 VERTEX: Final = "vertex"
 UNKNOWN_AGENT: Final = "unknown"  # of a remainder: some subagent or side call
@@ -121,7 +129,7 @@ class Request(NamedTuple):
     request_id: str = ""  # joins formats that log no message id
     time: int | None = None
     started: int | None = None
-    prompt_size: int = 0  # where it is not the context
+    prompt_size: int = 0  # where its counts add up to something else
     calls: int = 0  # about how many requests a RequestKind.TURN sums
     miss_reason: str = ""
     resumed: bool = False  # the first of a new process
@@ -133,6 +141,13 @@ class Request(NamedTuple):
     doubts: tuple[str, ...] = ()  # their kinds
     alternative: Usage | None = None  # another reading, if its stated cost favours it
     is_anonymous: bool = False  # it has no id, so its copies may have other ids
+    prefix: tuple[PrefixPart, ...] = ()  # only on the first request of a chain
+    skill: str = ""  # one that it loaded, or worked under
+
+    @property
+    def context(self) -> int:
+        """The size of its prompt. Where its counts sum iterations, of the last one."""
+        return self.prompt_size or self.usage.context
 
     @property
     def start(self) -> int | None:

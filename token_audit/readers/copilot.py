@@ -6,7 +6,7 @@ counts only as totals when a process ends.
 
 from token_audit.files.json_records import Record
 from token_audit.model.records import EventKind, RequestKind, Setup
-from token_audit.model.traits import Traits
+from token_audit.model.traits import Controls, Traits
 from token_audit.model.usage import NO_USAGE, Usage
 from token_audit.readers.shared.collector import ChainState, Collector
 from token_audit.readers.shared.draft import Draft
@@ -26,10 +26,16 @@ from token_audit.readers.shared.reader import Reader, folder
 
 _SOURCE = "copilot"
 _Totals = dict[str, Usage]  # by model
+_CONTROLS = Controls(
+    instructions="AGENTS.md",
+    compact="run /compact",
+    clear="run /clear",
+    compact_at="run /compact when it gets there",
+)
 
 
 class CopilotReader(Reader):
-    traits = (Traits(_SOURCE),)
+    traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 
     @staticmethod

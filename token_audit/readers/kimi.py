@@ -4,7 +4,7 @@ import os
 
 from token_audit.files.json_records import Record
 from token_audit.model.records import EventKind, RequestKind, Setup
-from token_audit.model.traits import Traits
+from token_audit.model.traits import Controls, Traits
 from token_audit.readers.shared.collector import Collector
 from token_audit.readers.shared.counts import read_counts
 from token_audit.readers.shared.fields import (
@@ -20,10 +20,16 @@ from token_audit.readers.shared.reader import Reader, folder
 
 _SOURCE = "kimi-code"
 _WIRE = "wire.jsonl"
+_CONTROLS = Controls(
+    instructions="AGENTS.md",
+    compact="run /compact",
+    clear="run /new",
+    compact_at="run /compact when it gets there",
+)
 
 
 class KimiReader(Reader):
-    traits = (Traits(_SOURCE),)
+    traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 
     @staticmethod

@@ -12,7 +12,7 @@ from token_audit.files.json_records import Record
 from token_audit.files.lines import UnreadableError
 from token_audit.model.doubts import SIDE_CALLS
 from token_audit.model.records import CostBasis, EventKind, RequestKind, Setup
-from token_audit.model.traits import Traits
+from token_audit.model.traits import Controls, Traits
 from token_audit.model.usage import Usage
 from token_audit.readers.shared.collector import ChainState
 from token_audit.readers.shared.draft import Draft
@@ -40,12 +40,18 @@ ORDER BY message.session_id, message.time_created, message.id, part.id
 """
 _DEEPEST = 10  # subagents within subagents
 _MESSAGES_V2 = "SELECT * FROM session_message ORDER BY session_id, seq"
+_CONTROLS = Controls(
+    instructions="AGENTS.md",
+    compact="run /compact",
+    clear="run /new",
+    compact_at="run /compact when it gets there",
+)
 
 
 class OpenCodeReader(Reader):
     """The store is read as a series of exports, each with one message."""
 
-    traits = (Traits(_SOURCE),)
+    traits = (Traits(_SOURCE, controls=_CONTROLS),)
     file_names = ("opencode*.db",)
 
     @staticmethod

@@ -4,7 +4,7 @@ import os
 
 from token_audit.files.json_records import Record
 from token_audit.model.records import CostBasis, EventKind, RequestKind, Setup
-from token_audit.model.traits import Traits
+from token_audit.model.traits import Controls, Traits
 from token_audit.model.usage import Usage
 from token_audit.readers.shared.collector import UNIQUE_ID_LENGTH, Collector
 from token_audit.readers.shared.draft import Draft
@@ -25,10 +25,17 @@ from token_audit.readers.shared.reader import Reader, folder
 
 _SOURCE = "pi"
 _EVENT_PREFIXES = ("agent_", "turn_", "message_", "tool_execution_", "compaction_")
+_CONTROLS = Controls(
+    instructions="AGENTS.md",
+    compact="run /compact",
+    clear="run /new",
+    compact_at="raise compaction.reserveTokens to the window less 200000",
+    effort="lower --thinking",
+)
 
 
 class PiReader(Reader):
-    traits = (Traits(_SOURCE),)
+    traits = (Traits(_SOURCE, controls=_CONTROLS),)
 
     @staticmethod
     def default_folders() -> list[str]:

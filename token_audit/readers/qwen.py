@@ -5,7 +5,7 @@ import os
 from token_audit.files.json_records import Record
 from token_audit.model.doubts import UNLOGGED_WRITES
 from token_audit.model.records import EventKind, RequestKind, Setup
-from token_audit.model.traits import Traits
+from token_audit.model.traits import Controls, Traits
 from token_audit.model.usage import NO_USAGE, Usage
 from token_audit.readers.shared.collector import ChainState, Collector
 from token_audit.readers.shared.draft import Draft
@@ -37,10 +37,16 @@ _EVENT_KEYS = (
     "output_token_count",
     "total_token_count",
 )
+_CONTROLS = Controls(
+    instructions="QWEN.md",
+    compact="run /compress",
+    clear="run /clear",
+    compact_at="run /compress when it gets there",
+)
 
 
 class QwenReader(Reader):
-    traits = (Traits(_SOURCE),)
+    traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 
     @staticmethod

@@ -2,7 +2,7 @@
 
 from datetime import tzinfo
 
-from token_audit.analysis.context.chart import Context, Contexts, Replay
+from token_audit.analysis.context.chart import Context, Contexts, Live, Replay
 from token_audit.analysis.numbers import (
     Cell,
     compact,
@@ -59,7 +59,11 @@ def chart_page(context: Context, vertical: bool, most_rows: int = 0) -> Page:
     return [
         [
             Prose(f"Session {about}", "strong"),
-            Prose(f"Window {number(window.tokens)}{inferred}"),
+            Prose(
+                f"Peak {number(context.peak)} tokens, in a window of "
+                f"{number(window.tokens)}{inferred}."
+            ),
+            *_further_requests(context.live),
         ],
         [SegmentChart(rows, vertical)],
         [_figures(rows)],
@@ -69,6 +73,18 @@ def chart_page(context: Context, vertical: bool, most_rows: int = 0) -> Page:
             GrowthChart(context.points),
         ],
     ]
+
+
+def _further_requests(live: Live) -> list[Block]:
+    if live.warm_cost is None:
+        return []
+    text = (
+        f"At {compact(live.context)} now, each further request costs "
+        f"{money(live.warm_cost)} before any new token"
+    )
+    if live.cold_cost != live.warm_cost:
+        text += f", or {money(live.cold_cost)} once the cache has expired"
+    return [Prose(f"{text}.")]
 
 
 def _marked(cost: Cell, basis: Cell) -> str:
@@ -95,13 +111,14 @@ def _figures(rows: list[Row]) -> Grid:
 
 
 def _conclusions(context: Context) -> list[Block]:
-    said = [f"Efficiency {percent(context.efficiency)}"]
-    if not context.compactions:
-        said[0] += ", with no compaction."
-    else:
+    said = ["There was no compaction."]
+    if context.compactions:
         cost = _marked(context.compaction_cost, context.compaction_basis)
         price = "are unpriced" if context.compaction_cost is None else f"cost {cost}"
-        said[0] += f". {counted(context.compactions, 'compaction')} {price}."
+        said = [
+            f"{counted(context.compactions, 'compaction')} {price}. Efficiency "
+            f"{percent(context.efficiency)}: the rest is summaries and headroom."
+        ]
     if any(row["trigger"] not in (None, AUTO) for row in context.rows):
         said.append("Only the headroom of automatic compactions lowers the efficiency.")
     if any(int(row["window"] or 0) > context.window.tokens for row in context.rows):
@@ -144,10 +161,10 @@ def _list(contexts: list[Context], zone: tzinfo | None) -> Page:
             short_id(context.session),
             context.project,
             short_time(iso_time(context.last_time, zone))[:10],
-            compact(max(point.context for point in context.points)),
-            percent(context.efficiency),
             number(context.compactions),
-            _marked(context.compaction_cost, context.compaction_basis),
+            compact(context.peak),
+            money(context.live.warm_cost),
+            money(context.live.tally.cost),
         )
         for context in contexts[:_MOST_LISTED]
     ]
@@ -155,17 +172,15 @@ def _list(contexts: list[Context], zone: tzinfo | None) -> Page:
         "session",
         "project",
         "last day",
-        "peak",
-        "efficiency",
         "compactions",
+        "peak",
+        "next request",
         "cost",
     )
-    heading = f"{counted(len(contexts), 'session')}, by what their compactions cost"
+    heading = f"{counted(len(contexts), 'session')}, the largest context first"
     closing = [f"Open one by adding --session {rows[0][0]}"]
     if len(contexts) > _MOST_LISTED:
         closing.insert(0, f"{len(contexts) - _MOST_LISTED:,} more are in --format csv.")
-    if any(row[-1].startswith("~") for row in rows):
-        closing.insert(0, "~ marks an estimate: the summary call was not logged.")
     return [
         [Prose(heading, "strong")],
         [Grid(header, rows, "rlrrrrr", spare=(3, 2))],

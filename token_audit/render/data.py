@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import lru_cache
 
-from token_audit.analysis.numbers import Cell, fixed, trimmed
+from token_audit.analysis.numbers import Cell, fixed, scaled, trimmed
 from token_audit.analysis.table import Table, Unit
 from token_audit.model.text import clean
 
@@ -63,3 +64,14 @@ def _json_cell(unit: Unit, cell: Cell) -> str:
     if cell is None:
         return "null"
     return json.dumps(clean(cell)) if isinstance(cell, str) else _csv_cell(unit, cell)
+
+
+def folded_lines(table: Table) -> Iterator[str]:
+    """A profile for flame-graph tools: `group;part;detail`, and micro-dollars."""
+    for row in table.rows:
+        names = (
+            clean(str(row[key])) for key in ("group", "part", "detail") if row[key]
+        )
+        cost = row["cost_usd"]
+        if isinstance(cost, Fraction) and (micros := scaled(cost, 6)):
+            yield f"{';'.join(name.replace(';', ',') for name in names)} {micros}"

@@ -21,9 +21,10 @@ def explain_page(explanation: Explanation) -> Page:
     tally, notes, verdicts = explanation.tally, explanation.notes, explanation.verdicts
     large, small = explanation.levers(large=True), explanation.levers(large=False)
     spent = f"{cost_of(tally, tally.cost)} in {counted(tally.turns, 'turn')}"
-    heading = Prose(
-        f"What to fix first ({spent}). Findings overlap: do not add them.", "strong"
-    )
+    heading: list[Block] = [
+        Prose(f"What to fix first ({spent})", "strong"),
+        Prose("Findings overlap, so do not add them up."),
+    ]
     rest: list[Block] = [
         Prose(f"{title}: {_named(some)}.", hang=2)
         for title, some in (
@@ -38,7 +39,7 @@ def explain_page(explanation: Explanation) -> Page:
         if row not in large[:_MOST_SHOWN]
     ]
     ranking: list[Block] = [_ranking(large[:_MOST_SHOWN])] if large else []
-    return [[heading], ranking, rest, footnotes(notes, LIST_PRICES)]
+    return [heading, ranking, rest, footnotes(notes, LIST_PRICES)]
 
 
 def _ranking(rows: list[Row]) -> Grid:

@@ -10,7 +10,7 @@ from token_audit.analysis.report.summary import shares_of
 from token_audit.analysis.table import Unit
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import counted
-from token_audit.render.comparison import shown_name, span, what_moved
+from token_audit.render.comparison import parts_moved, shown_name, span, what_moved
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
 
 
@@ -96,8 +96,9 @@ def _cause(entry: Entry, gate: Gate) -> list[Block]:
     where = f" in {_name(entry, gate)}" if gate.keys else ""
     if entry.comparison:
         moved = what_moved(entry.comparison, f"Cost per turn{where}")
-        interval = span(entry.comparison)
-        return [*moved, Prose(f"95% interval: {interval}.")] if interval else moved
+        if interval := span(entry.comparison):
+            moved.append(Prose(f"95% interval: {interval}."))
+        return [*moved, *parts_moved(entry.comparison)]
     if entry.tally.cost is None:
         return []
     shares = shares_of(entry.tally)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from token_audit.analysis.table import Table
-from token_audit.render.data import csv_lines, json_lines
+from token_audit.render.data import csv_lines, folded_lines, json_lines
 from token_audit.render.page import Page, Screen
 from token_audit.render.text import text_lines
 
@@ -18,6 +18,8 @@ def output_lines(
         return csv_lines(table)
     if format == "json":
         return json_lines(table)
+    if format == "folded":
+        return folded_lines(table)
     if format == "markdown":
         from token_audit.render.markdown import markdown_lines
 

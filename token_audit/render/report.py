@@ -4,17 +4,21 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from token_audit.analysis.columns import Entry
-from token_audit.analysis.numbers import Cell, compact, money, number, percent
+from token_audit.analysis.numbers import Cell, compact, money, number, percent, tenths
 from token_audit.analysis.report.summary import (
     Report,
     leads_with_dollars,
     per_turn_changes,
     shares_of,
+    total_change,
     worth_explaining,
 )
+from token_audit.analysis.table import change
+from token_audit.analysis.tally import Tally
 from token_audit.model.notes import counted
 from token_audit.render.comparison import (
     cost_of,
+    parts_moved,
     shown_values,
     span,
     verdict,
@@ -33,8 +37,8 @@ def report_page(report: Report) -> Page:
     elif len(report.entries) == 2:
         page = _before_and_after(report)
     else:
-        page = [*_summary(report.entries[0]), []]
-    page[-1] += footnotes(report.notes, LIST_PRICES)
+        page = _summary(report.entries[0])
+    page.append(footnotes(report.notes, LIST_PRICES))
     if entries := worth_explaining(report):
         page[-1].append(
             _pointer(entries, is_named=len(report.entries) == 2 and not report.keys)
@@ -105,6 +109,24 @@ def _before_and_after(report: Report) -> Page:
     dollars = [cost("  cost", "cost_per_turn_usd", after.cell("change_pct"))]
     rows = [line("turns", "turns", number), ["per turn", "", "", ""]]
     rows += dollars + tokens if leads_with_dollars(report) else tokens + dollars
+    if any(side.tally.requests is not None for side in sides):
+        rows.append(
+            line(
+                "  requests",
+                "requests_per_turn",
+                tenths,
+                _change(sides, "requests_per_turn"),
+            )
+        )
+    if any(side.tally.start_contexts for side in sides):
+        rows.append(
+            line(
+                "starting context",
+                "start_context",
+                number,
+                _change(sides, "start_context"),
+            )
+        )
     rows += [
         cost("total cost", "cost_usd"),
         line("cache hit", "cache_hit_pct", percent),
@@ -121,7 +143,37 @@ def _before_and_after(report: Report) -> Page:
             [Prose("No change or verdict is given while a cost is unknown.")],
         ]
     judged = verdict(after.comparison, before.tally, after.tally)
-    return [table, what_moved(after.comparison), [judged]]
+    totals = (
+        _why_the_total_changed(before.tally, after.tally) if report.is_split else []
+    )
+    return [
+        table,
+        what_moved(after.comparison),
+        [judged, *totals, *parts_moved(after.comparison)],
+    ]
+
+
+def _change(sides: list[Entry], column: str) -> Cell:
+    before, after = (side.cell(column) for side in sides)
+    return (
+        change(before, after)
+        if isinstance(before, Fraction) and isinstance(after, Fraction)
+        else None
+    )
+
+
+def _why_the_total_changed(before: Tally, after: Tally) -> list[Block]:
+    by_turns, by_cost = total_change(before, after)
+    return [
+        Prose(
+            f"The total changed by {money(by_turns + by_cost, signed=True)}: "
+            f"{money(by_turns, signed=True)} from "
+            f"{'fewer' if by_turns < 0 else 'more'} turns, and "
+            f"{money(by_cost, signed=True)} from "
+            f"{'cheaper' if by_cost < 0 else 'dearer'} ones.",
+            hang=2,
+        )
+    ]
 
 
 def _row_each(report: Report) -> Page:
@@ -154,7 +206,7 @@ def _row_each(report: Report) -> Page:
             )
         ]
     ]
-    return [*page, [] if report.keys else _against_first(entries), []]
+    return [*page, [] if report.keys else _against_first(entries)]
 
 
 def _against_first(entries: list[Entry]) -> list[Block]:

@@ -19,7 +19,7 @@ from token_audit.analysis.segments import (
 from token_audit.analysis.table import ESTIMATE, MEASURED, Row, Table, Unit, percent_of
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
-from token_audit.model.usage import Usage
+from token_audit.model.usage import NO_USAGE, Usage
 from token_audit.pricing.price import Pricer, dollars
 
 CONTEXT_COLUMNS = {
@@ -38,6 +38,7 @@ CONTEXT_COLUMNS = {
     "window_basis": Unit.TEXT,
     "system_basis": Unit.TEXT,
     "summary_call_basis": Unit.TEXT,
+    "peak": Unit.COUNT,
 }
 
 
@@ -65,6 +66,8 @@ class Live(NamedTuple):
     turn: Tally
     cache_hit_pct: Fraction | None
     cache_ends: int | None
+    warm_cost: Fraction | None  # of sending this context again, from the cache
+    cold_cost: Fraction | None  # and once that has expired
 
 
 class Context(NamedTuple):
@@ -81,6 +84,10 @@ class Context(NamedTuple):
     points: list[Point]
     replay: Replay | None
     live: Live
+
+    @property
+    def peak(self) -> int:
+        return max(int(row["peak"] or 0) for row in self.rows)
 
 
 class Contexts(NamedTuple):
@@ -123,7 +130,7 @@ def context_of(
         ESTIMATE if ESTIMATE in bases else min(bases, default=MEASURED),
         [
             Point(
-                one.request.usage.context,
+                one.request.context,
                 one.request.id in opener_ids,
                 bool(one.rebuild),
             )
@@ -160,6 +167,7 @@ def _row(
         "window_basis": window.basis,
         "system_basis": MEASURED if segment.system_is_measured else ESTIMATE,
         "summary_call_basis": call.basis if call else None,
+        "peak": segment.peak,
     }
 
 
@@ -218,8 +226,26 @@ def _live(
     turn.add(
         priced, [one for one in priced.charges if one.turn == priced.charges[-1].turn]
     )
-    context, ends = main[-1].request.usage.context, cache_end(main)
+    context, ends = main[-1].request.context, cache_end(main)
     if last.closer:  # just compacted, and no request has shown the new size
         context, ends = last.system + last.closer.tokens_after, None
     cache_hit = percent_of(tally.usage.cache_read, tally.usage.context)
-    return Live(context, percent_of(context, window), tally, turn, cache_hit, ends)
+    warm, cold = sending_costs(main, context)
+    return Live(
+        context, percent_of(context, window), tally, turn, cache_hit, ends, warm, cold
+    )
+
+
+def sending_costs(
+    main: list[Charge], context: int
+) -> tuple[Fraction | None, Fraction | None]:
+    """What a further request pays for a context: with its cache, and without."""
+    price = main[-1].price
+    if price.rate is None:
+        return None, None
+    writes = (
+        one.request.usage for one in reversed(main) if one.request.usage.cache_creation
+    )
+    cold = price.per_new_token(next(writes, NO_USAGE))
+    warm = price.read if main[-1].request.usage.cached else price.input
+    return dollars(context * warm), dollars(context * cold)

@@ -29,6 +29,7 @@ class Report(NamedTuple):
     total: Entry
     keys: Sequence[Key]  # those of --by
     notes: list[Note]
+    is_split: bool = False
 
     def table(self) -> Table:
         columns = {name: column.unit for name, column in REPORT_COLUMNS.items()}
@@ -81,7 +82,7 @@ def report_split(moment: int, sessions: Sessions) -> Report:
     groups, whole = group_by([split_key(moment)], sessions())
     tallies = {group.name: group.tally for group in groups}
     sides = [Group(name, tallies.get(name, Tally())) for name in ("before", "after")]
-    return _report(sides, whole, ())
+    return _report(sides, whole, ())._replace(is_split=True)
 
 
 def _report(
@@ -117,6 +118,19 @@ def per_turn_changes(before: Tally, after: Tally) -> dict[str, Fraction | None]:
             KINDS, before.usage.kinds, after.usage.kinds, strict=True
         )
     }
+
+
+class TotalChange(NamedTuple):
+    """Why a total changed. The two add up to the change."""
+
+    by_turns: Fraction  # more or fewer turns, at the earlier cost of each
+    by_cost: Fraction  # the later turns being dearer or cheaper
+
+
+def total_change(before: Tally, after: Tally) -> TotalChange:
+    earlier, later = before.cost_per_turn or 0, after.cost_per_turn or 0
+    by_turns = (after.turns - before.turns) * earlier
+    return TotalChange(Fraction(by_turns), Fraction(after.turns * (later - earlier)))
 
 
 def leads_with_dollars(report: Report) -> bool:

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from token_audit.files.json_records import Record
+from token_audit.model.records import PrefixPart
+from token_audit.readers.claude_code.prefix_sizes import sizes_of_shape
 from token_audit.readers.shared.collector import ChainState, Collector
 from token_audit.readers.shared.fields import digest, name, part, parts
 
@@ -10,11 +12,12 @@ _HASH_LENGTH = 8
 
 
 class Prefix(NamedTuple):
-    """Hashes of what a request sent before its messages."""
+    """What a request sent before its messages: hashes of it, and its sizes."""
 
     whole: str = ""
     system: str = ""
     tools: str = ""
+    sizes: tuple[PrefixPart, ...] = ()
 
 
 NO_PREFIX = Prefix()
@@ -38,6 +41,7 @@ class SentRequests:
             whole[:_HASH_LENGTH],
             digest(shape.get("system"))[:_HASH_LENGTH],
             digest(tools)[:_HASH_LENGTH],
+            sizes_of_shape(shape.get("system"), tools),
         )
 
     def send(self, row: Record, chain: ChainState) -> None:

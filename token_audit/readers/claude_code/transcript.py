@@ -1,5 +1,7 @@
 """Claude Code's own transcripts, of all versions, with their subagents."""
 
+import re
+
 from token_audit.files.json_records import Record
 from token_audit.model.doubts import SIDE_CALLS
 from token_audit.model.records import (
@@ -10,11 +12,13 @@ from token_audit.model.records import (
     Setup,
 )
 from token_audit.model.traits import Traits
+from token_audit.readers.claude_code.controls import CONTROLS
 from token_audit.readers.claude_code.cost_state import SavedTotals
 from token_audit.readers.claude_code.folders import (
     project_transcripts,
     transcript_folders,
 )
+from token_audit.readers.claude_code.prefix_sizes import Attachments
 from token_audit.readers.claude_code.sent_requests import (
     NO_PREFIX,
     Prefix,
@@ -52,6 +56,7 @@ _BOOKKEEPING = (
     *("tools-used", "call-started", "atis-latch"),
 )
 _TOOLS_WITH_SIDE_CALLS = ("WebSearch", "WebFetch")
+_COMMAND = re.compile(r"<command-name>/?([^<]+)")
 _NAMELESS = "sidechain"
 _TOO_MANY_REQUESTS = 429
 _NOT_PROMPTS = (
@@ -69,7 +74,11 @@ _BOUNDARIES = {
 class TranscriptReader(Reader):
     traits = (
         Traits(
-            CLAUDE_CODE, ANTHROPIC, logs_limits=True, request_ids_cross_sessions=False
+            CLAUDE_CODE,
+            ANTHROPIC,
+            logs_limits=True,
+            request_ids_cross_sessions=False,
+            controls=CONTROLS,
         ),
     )
     file_names = ("*.jsonl.record", "*.jsonl.record.gz")
@@ -88,6 +97,8 @@ class TranscriptReader(Reader):
         self._totals: dict[str, SavedTotals] = {}  # for each session in the file
         self._last_chain: ChainState | None = None  # for a row that names none
         self._sent = SentRequests(collector)
+        self._attachments = Attachments()
+        self._command = ""  # a hash of the slash command that began the turn
         self._side_call_model = ""
         self._has_title = False
 
@@ -147,9 +158,13 @@ class TranscriptReader(Reader):
         return totals
 
     def _attachment(self, row: Record, attachment: Record) -> None:
+        if attachment.get("type") == "model_call":
+            self._side_call(row, attachment)
+        elif not self.collector.drafts:
+            self._attachments.add(row, attachment)
+
+    def _side_call(self, row: Record, attachment: Record) -> None:
         """A compaction's call is recorded as two attachments: `sent`, then `came`."""
-        if attachment.get("type") != "model_call":
-            return
         if sent := part(attachment, "sent"):
             self._side_call_model = name(sent.get("model"))
         came = part(attachment, "came")
@@ -217,7 +232,7 @@ class TranscriptReader(Reader):
     def _setup(self, row: Record, model: object, prefix: Prefix = NO_PREFIX) -> Setup:
         session, get = name(row.get("sessionId")), row.get
         logged = (name(get("gitBranch")), name(get("version")), name(get("effort")))
-        key = (name(model), session, logged, prefix)
+        key = (name(model), session, logged, prefix.whole, prefix.tools)
         setup = self._setups.get(key)
         if setup is None:
             branch, version, effort = logged
@@ -254,8 +269,14 @@ class TranscriptReader(Reader):
             return
         if not chain.agent:
             self._totals_of(chain).see_request(time)
-        if self._has_title and draft is self.collector.drafts[0]:
-            draft.doubt(SIDE_CALLS)
+        if draft is self.collector.drafts[0]:
+            draft.prefix = self._attachments.prefix(prefix.sizes)
+            if self._has_title:
+                draft.doubt(SIDE_CALLS)
+        if "attributionSkill" in row:
+            draft.skill = draft.skill or name(row["attributionSkill"])
+        elif self._command and draft.id == chain.turn:
+            draft.skill = self._attachments.skill_known_by(self._command)
         if draft.calls:
             self._follow_calls(draft, message)
 
@@ -263,6 +284,12 @@ class TranscriptReader(Reader):
         for call in draft.calls:
             if call.tool in _TOOLS_WITH_SIDE_CALLS:
                 draft.doubt(SIDE_CALLS)
+            elif call.tool == "Skill":
+                asked = (
+                    part(one, "input").get("skill") for one in parts(message, "content")
+                )
+                listed = self._attachments.skills.intersection(map(name, asked))
+                draft.skill = min(listed, default=draft.skill)
             elif call.tool in SUBAGENT_TOOLS:
                 # Only a subagent's result ties its id to the type that was asked for.
                 for block in parts(message, "content"):
@@ -283,6 +310,8 @@ class TranscriptReader(Reader):
         if "toolUseResult" in row:
             return
         chain, time = self._chain(row), instant(row.get("timestamp"))
+        if not self.collector.drafts:
+            self._attachments.add_prompt(part(row, "message"))
         if row.get("isCompactSummary"):
             # A file that opens with a summary goes on with a turn begun elsewhere.
             is_prompt = not chain.last
@@ -292,6 +321,8 @@ class TranscriptReader(Reader):
             if not chain.agent:
                 self._totals_of(chain).see_prompt(time)
             chain.prompt(time)
+            typed = _COMMAND.search("".join(_texts(part(row, "message"))[:1]))
+            self._command = digest(typed[1]) if typed else ""
         else:
             chain.asked = time
 

@@ -3,7 +3,14 @@
 from typing import TYPE_CHECKING
 
 from token_audit.files.json_records import Record
-from token_audit.model.records import Effect, OutputState, Request, Setup, ToolCall
+from token_audit.model.records import (
+    Effect,
+    OutputState,
+    PrefixPart,
+    Request,
+    Setup,
+    ToolCall,
+)
 from token_audit.model.usage import NO_USAGE, Usage
 from token_audit.readers.shared.tool_effects import result_size
 
@@ -74,6 +81,8 @@ class Draft:
         self.alternative: Usage | None = None
         self.summed = 0
         self.is_anonymous = False
+        self.prefix: tuple[PrefixPart, ...] = ()
+        self.skill = ""
 
     def add_call(self, id: str, tool: object, arguments: object) -> OpenCall | None:
         """None if an earlier row has already told of this call."""
@@ -121,4 +130,6 @@ class Draft:
             doubts=self.doubts,
             alternative=self.alternative,
             is_anonymous=self.is_anonymous,
+            prefix=self.prefix,
+            skill=self.skill,
         )

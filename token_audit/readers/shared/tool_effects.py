@@ -6,14 +6,14 @@ from functools import cache
 from token_audit.files.json_records import Record
 from token_audit.model.records import Effect
 
-_FILE_READERS = frozenset({"Read", "read_file", "read", "view"})
+FILE_READERS = frozenset({"Read", "read_file", "read", "view"})
 _SEARCHERS = frozenset(
     {"Grep", "Glob", "LS", "NotebookRead", "WebFetch", "WebSearch"}  # Claude Code
     | {"read_many_files", "list_directory", "glob", "grep_search"}  # Gemini CLI
     | {"search_file_content", "google_web_search", "web_fetch"}
     | {"grep", "find", "ls"}  # pi
 )
-_SHELLS = frozenset(
+SHELLS = frozenset(
     {"Bash", "bash", "run_shell_command", "exec_command", "shell_command"}
 )
 SUBAGENT_TOOLS = frozenset({"Agent", "Task"})
@@ -68,7 +68,7 @@ class FilesRead:
 
     def effect_of(self, tool: str, arguments: Record) -> tuple[str, str]:
         """The call's effect, and the path that it read, if any."""
-        if tool in _SHELLS:
+        if tool in SHELLS:
             return self._shell(arguments.get("command") or arguments.get("cmd")), ""
         if tool in _SEARCHERS:
             return Effect.READ, ""
@@ -82,8 +82,8 @@ class FilesRead:
         if not isinstance(path, str):
             if tool in SUBAGENT_TOOLS:
                 self.clear()  # its edits are in another chain
-            return Effect.READ if tool in _FILE_READERS else Effect.OTHER, ""
-        if tool not in _FILE_READERS:
+            return Effect.READ if tool in FILE_READERS else Effect.OTHER, ""
+        if tool not in FILE_READERS:
             self.forget(path)
             return Effect.OTHER, ""
         wanted = [arguments.get(key) for key in _RANGE_KEYS]

@@ -142,6 +142,8 @@ def _combined(
         stated_cost=max((c.stated_cost or 0 for c in copies), default=0) or None,
         doubts=_doubts(copies),
         alternative=fullest.alternative,
+        prefix=max((copy.prefix for copy in copies), key=len),
+        skill=max(copy.skill for copy in copies),
     )
 
 

@@ -1,18 +1,22 @@
-"""The findings of `explain`. Each is a function from a session to its cases."""
+"""The findings of `explain`. To add one, define a `Finding` and list it here."""
 
-from collections.abc import Callable, Iterable
+from token_audit.analysis.profile.findings import (
+    caching,
+    long_context,
+    structure,
+    tool_use,
+)
 
-from token_audit.analysis.profile.findings import caching, structure, tool_use
-from token_audit.analysis.profile.findings.case import Case, SessionChains
-
-FINDINGS: tuple[Callable[[SessionChains], Iterable[Case]], ...] = (
-    caching.rebuild,
-    caching.ttl,
-    structure.cold_start,
-    structure.fixed_prefix,
-    structure.compaction,
-    structure.subagents,
-    structure.output,
-    tool_use.round_trips,
-    tool_use.tool_output,
+FINDINGS = (
+    caching.REBUILD,
+    caching.TTL,
+    long_context.LONG_CONTEXT,
+    structure.COLD_START,
+    structure.FIXED_PREFIX,
+    structure.COMPACTION,
+    structure.SUBAGENTS,
+    structure.OUTPUT,
+    tool_use.ROUND_TRIPS,
+    tool_use.TOOL_OUTPUT,
+    tool_use.REPEAT_READS,
 )

@@ -3,72 +3,165 @@
 from collections.abc import Iterator
 
 from token_audit.analysis.chains import Chain
-from token_audit.analysis.profile.findings.case import Case, SessionChains
+from token_audit.analysis.parts import Parts
+from token_audit.analysis.profile.findings.finding import (
+    Case,
+    Evidence,
+    Finding,
+    Total,
+    amount,
+    sentence,
+)
 from token_audit.analysis.rebuilds import FIVE_MINUTES, ONE_HOUR
 from token_audit.analysis.table import ESTIMATE, MEASURED
 from token_audit.model.records import ANTHROPIC
 
 NEAR_MISS = "near_miss"
-SUBAGENTS = "_subagents"
+_OF_SUBAGENTS = "_subagents"
 _A_MINUTE = 60_000
+_LIFETIMES = {"5m": "5-minute", "1h": "1-hour"}
+_BETWEEN_SESSIONS = "between sessions, not in the middle of one."
+_AFTER_REBUILDS = {
+    "model_changed": (
+        "Each model has its own cache. Choose one at the start of a session."
+    ),
+    "tools_changed": (
+        f"The list of tools changed. Add or remove MCP servers {_BETWEEN_SESSIONS}"
+    ),
+    "system_changed": (
+        "The system prompt changed. Change it, and settings that are in it, "
+        f"{_BETWEEN_SESSIONS}"
+    ),
+    "prefix_changed": (
+        f"The tools or the system prompt changed. Change them {_BETWEEN_SESSIONS}"
+    ),
+    "messages_changed": (
+        "Earlier messages were edited or dropped, which voids the cache from there "
+        "on. Only add to the history, or start a new session."
+    ),
+    "version_changed": (
+        "An upgrade changed the system prompt. Finish long sessions before upgrading."
+    ),
+    "effort_changed": "The effort level changed. Choose it at the start of a session.",
+    "speed_changed": "Fast mode was switched. Turn it on at the start of a session.",
+    "resumed": (
+        "Each new process wrote the conversation to the cache again. Keep one "
+        "process alive, or keep its system prompt and tools the same."
+    ),
+    "unknown": (
+        "The cache was lost, and the log shows no cause. Find the cases with "
+        "`token-audit turns --requests`."
+    ),
+}
 
 
-def rebuild(session: SessionChains) -> Iterator[Case]:
-    for charge in session.priced.shown:
+def _rebuilds(evidence: Evidence) -> Iterator[Case]:
+    for charge in evidence.priced.shown:
         if found := charge.rebuild:
             basis = ESTIMATE if found.is_estimate else MEASURED
-            yield Case(
-                "rebuild", found.cause, basis, 1, found.tokens, found.cost, charge
-            )
-            if found.late_by is not None and found.late_by < _A_MINUTE:
-                yield Case("ttl", NEAR_MISS, basis, 1, found.tokens, found.cost, charge)
+            facts = {"1h": found.cost * bool(charge.request.usage.write_1h)}
+            yield Case(found.cause, basis, 1, found.tokens, found.cost, charge, facts)
 
 
-def ttl(session: SessionChains) -> Iterator[Case]:
-    """`cost` is what 1 hour throughout would save, and `detail` 5 minutes."""
-    for chain in session.chains:
+def _rebuild_advice(total: Total, _: Parts) -> str:
+    if total.cause != "idle":
+        return _AFTER_REBUILDS[total.cause]
+    pause = "an hour" if total.is_mostly("1h") else "5 minutes"
+    return (
+        f"After a pause of over {pause}, the whole context is written to the cache "
+        f"again. {sentence(total.controls.compact)} before a break, or "
+        f"{total.controls.clear} after it."
+    )
+
+
+def _lifetimes(evidence: Evidence) -> Iterator[Case]:
+    for charge in evidence.priced.shown:
+        found = charge.rebuild
+        if found and found.late_by is not None and found.late_by < _A_MINUTE:
+            basis = ESTIMATE if found.is_estimate else MEASURED
+            yield Case(NEAR_MISS, basis, 1, found.tokens, found.cost, charge)
+    for chain in evidence.chains:
         first = chain.charges[0]
         if (
             first.price.provider == ANTHROPIC
             and first.price.rate
             and first.request.time
         ):
-            yield from _replay(chain)
+            yield from _with_each_lifetime(chain)
 
 
-def _replay(chain: Chain) -> Iterator[Case]:
-    writes = tokens = saved_by_1h = saved_by_5m = began = 0
-    is_1h, dearest, worst = False, 0, None
+def _with_each_lifetime(chain: Chain) -> Iterator[Case]:
+    """The facts are what each lifetime would save, had every write had it."""
+    writes = tokens = long_lived = saved_by_1h = saved_by_5m = began = 0
+    is_1h, largest, worst = False, 0, None
     for charge in chain.charges:
-        request, _, price, rebuild, shown = charge
-        _, written, read, _, _, long_lived, _, _ = request.usage
-        begins = request.started or request.time or began
-        if shown and FIVE_MINUTES < begins - began <= ONE_HOUR:
+        usage, price, rebuild = charge.request.usage, charge.price, charge.rebuild
+        begins = charge.request.start or began
+        if charge.shown and FIVE_MINUTES < begins - began <= ONE_HOUR:
             if is_1h:
-                saved_by_5m -= read * (price.write_5m - price.read)
+                saved_by_5m -= usage.cache_read * (price.write_5m - price.read)
             elif rebuild and rebuild.late_by is not None:
                 saved_by_1h += rebuild.tokens * (price.write_1h - price.read)
         began = begins
-        if written:
-            is_1h = bool(long_lived)
-            if shown:
-                premium = price.write_1h - price.write_5m
-                saved_by_5m += premium * long_lived
-                saved_by_1h -= premium * (written - long_lived)
-                writes, tokens = writes + 1, tokens + written
-                if written > dearest:
-                    dearest, worst = written, charge
+        if usage.cache_creation:
+            is_1h = bool(usage.write_1h)
+        if usage.cache_creation and charge.shown:
+            saved_by_5m += price.premium_1h * usage.write_1h
+            saved_by_1h -= price.premium_1h * (usage.cache_creation - usage.write_1h)
+            writes, tokens = writes + 1, tokens + usage.cache_creation
+            long_lived += usage.write_1h
+            if usage.cache_creation > largest:
+                largest, worst = usage.cache_creation, charge
     if worst:
-        whose = SUBAGENTS if chain.agent else ""
-        yield Case(
-            "ttl", whose, ESTIMATE, writes, tokens, saved_by_1h, worst, saved_by_5m
+        facts = {"1h": saved_by_1h, "5m": saved_by_5m, "1h tokens": long_lived}
+        whose = _OF_SUBAGENTS if chain.agent else ""
+        yield Case(whose, ESTIMATE, writes, tokens, saved_by_1h, worst, facts)
+
+
+def _choose_lifetime(total: Total) -> None:
+    """Name the cheaper one. If nine tenths of the writes have it, it is in use."""
+    if total.cause == NEAR_MISS:
+        return
+    facts = total.facts
+    best = "1h" if facts["1h"] > facts["5m"] else "5m"
+    having = facts["1h tokens"] if best == "1h" else total.tokens - facts["1h tokens"]
+    is_in_use = 10 * having >= 9 * total.tokens
+    if facts[best] > 0 and not is_in_use:
+        total.cause, total.cost = f"use_{best}{total.cause}", facts[best]
+    else:
+        total.cause, total.cost = (
+            f"keep_{best if is_in_use else 'both'}{total.cause}",
+            0,
         )
 
 
-def ttl_verdict(whose: str, saved_by_1h: int, saved_by_5m: int) -> tuple[str, int, int]:
-    """The cause, what a switch would save, and how much dearer the other choice is."""
-    lifetime = "1h" if saved_by_1h > saved_by_5m else "5m"
-    saving, margin = max(saved_by_1h, saved_by_5m), abs(saved_by_1h - saved_by_5m)
-    if saving < 0:
-        return f"keep_both{whose}", 0, -saving
-    return f"{'use' if saving else 'keep'}_{lifetime}{whose}", saving, margin
+def _lifetime_advice(total: Total, _: Parts) -> str:
+    if total.cause == NEAR_MISS:
+        return (
+            "These came under a minute after the cache expired. Shorten the wait, or "
+            "the command that was running."
+        )
+    action, lifetime, *subagents = total.cause.split("_")
+    whose = " for subagents" if subagents else ""
+    if lifetime == "both":
+        more = amount(-max(total.facts["1h"], total.facts["5m"]))
+        return (
+            f"Keep the mix of cache lifetimes{whose}: either alone would cost {more} "
+            "more."
+        )
+    other, cache = (
+        "5m" if lifetime == "1h" else "1h",
+        f"the {_LIFETIMES[lifetime]} cache{whose}",
+    )
+    if action == "keep":
+        more = amount(max(-total.facts[other], 0))
+        return f"Keep {cache}: the {_LIFETIMES[other]} one would cost {more} more."
+    controls = total.controls
+    how = (controls.subagent_lifetime if subagents else controls.lifetime).format(
+        lifetime
+    )
+    return f"Using {cache} throughout would save {amount(total.cost)}: {how}."
+
+
+REBUILD = Finding("rebuild", _rebuilds, _rebuild_advice)
+TTL = Finding("ttl", _lifetimes, _lifetime_advice, _choose_lifetime)

@@ -1,110 +1,180 @@
 """Findings about how a session is built: its starts, prefix, summaries and answers."""
 
 from collections.abc import Iterator
-from operator import attrgetter, countOf, mul
 
+from token_audit.analysis.gaps import count_requests
+from token_audit.analysis.parts import SUMMARY_CALL, Part, Parts, Place, Spent
 from token_audit.analysis.priced import Charge
-from token_audit.analysis.profile.findings.case import Case, SessionChains
+from token_audit.analysis.profile.findings.finding import (
+    Case,
+    Evidence,
+    Finding,
+    Total,
+    amount,
+    from_profile,
+    places_of,
+)
 from token_audit.analysis.segments import segments_of
-from token_audit.analysis.table import ESTIMATE, MEASURED, UPPER_BOUND
+from token_audit.analysis.table import ESTIMATE, MEASURED
 from token_audit.model.doubts import AT_LEAST
+from token_audit.model.notes import listed
 from token_audit.model.records import UNKNOWN_AGENT, RequestKind
 
+_LOW_EFFORTS = ("none", "minimal", "low")
 
-def cold_start(session: SessionChains) -> Iterator[Case]:
-    """`detail` counts those of subagents."""
-    for chain in session.chains:
+
+def _cold_starts(evidence: Evidence) -> Iterator[Case]:
+    for chain in evidence.chains:
         charge = chain.charges[0]
         if charge.shown and charge not in chain.openers:
-            tokens, is_subagent = charge.request.usage.context, bool(chain.agent)
+            facts = {"subagents": charge.cost * bool(chain.agent)}
             yield Case(
-                "cold_start", "", MEASURED, 1, tokens, charge.cost, charge, is_subagent
+                "", MEASURED, 1, charge.request.context, charge.cost, charge, facts
             )
 
 
-def fixed_prefix(session: SessionChains) -> Iterator[Case]:
-    """`detail` is what 1,000 tokens of it cost."""
-    for chain in session.chains:
-        size = chain.system().tokens
-        shown = [charge for charge in chain.charges if charge.shown]
-        if not (size and shown):
-            continue
-        tokens = cost = 0
-        for request, _, price, _, _ in shown:
-            usage = request.usage
-            if usage.cache_read >= size:
-                tokens, cost = tokens + size, cost + size * price.read
-                continue
-            written = min(size - usage.cache_read, usage.cache_creation)
-            plain = min(size - usage.cache_read - written, usage.input)
-            tokens += usage.cache_read + written + plain
-            cost += usage.cache_read * price.read + plain * price.input
-            cost += written * price.per_new_token(usage)
-        per_thousand = cost * 1000 // size
-        yield Case(
-            "fixed_prefix",
-            "",
-            ESTIMATE,
-            len(shown),
-            tokens,
-            cost,
-            shown[0],
-            per_thousand,
+def _cold_start_advice(total: Total, _: Parts) -> str:
+    if total.is_mostly("subagents"):
+        return (
+            "Each subagent begins by sending its system prompt and tools. Give "
+            "related work to one subagent."
         )
+    return (
+        "Each session begins by sending its system prompt and tools. Put small "
+        "related tasks in one session."
+    )
 
 
-def compaction(session: SessionChains) -> Iterator[Case]:
-    """`detail` counts the logged calls that lack their final output."""
-    if not session.priced.session.breaks:
-        return
-    for chain in session.chains:
-        for charge in chain.openers:
-            if charge.shown:
-                usage = charge.request.usage
-                tokens = usage.input + usage.cache_creation
-                cost = sum(charge.price.costs(usage)[:2])
-                yield Case("compaction", "summary", MEASURED, 1, tokens, cost, charge)
-        for segment in () if chain.agent else segments_of(session.priced, chain):
+def _fixed_prefix(evidence: Evidence) -> Iterator[Case]:
+    places = places_of(evidence, Part.FIXED_PREFIX)
+    sent = sum(evidence.profile.parts.spent[place].sent for place in places)
+    requests = sum(one.shown for chain in evidence.chains for one in chain.charges)
+    for case in from_profile(evidence, "", places):
+        facts = {"per thousand": 1000 * case.cost * requests // (sent or 1)}
+        yield case._replace(cases=requests, tokens=sent, facts=facts)
+
+
+def _fixed_prefix_advice(total: Total, profile: Parts) -> str:
+    controls, unused = total.controls, profile.unused()
+    said = ["The system prompt, tools and first prompt go with every request."]
+    for what, costs, how in (
+        ("MCP servers", unused.servers, controls.mcp_off),
+        ("Skills", unused.skills, controls.skills_off),
+    ):
+        if costs:
+            cost = amount(sum(costs.values()))
+            said.append(f"{what} never used cost {cost} ({listed(costs)}): {how}.")
+    if total.is_priced:
+        saving = amount(total.facts["per thousand"])
+        said.append(
+            f"Each 1,000 tokens cut from {controls.instructions} or the tools saves "
+            f"{saving}."
+        )
+    return " ".join(said)
+
+
+def _compactions(evidence: Evidence) -> Iterator[Case]:
+    places = [
+        one for one in places_of(evidence, Part.SUMMARY) if one.item != SUMMARY_CALL
+    ]
+    yield from from_profile(evidence, "summary", places)
+    for chain in evidence.chains if evidence.priced.session.breaks else ():
+        for segment in () if chain.agent else segments_of(evidence.priced, chain):
             call, charge = segment.summary_call, (segment.charges or chain.charges)[-1]
             if call and charge.shown:
                 basis = ESTIMATE if call.basis == ESTIMATE else MEASURED
-                sums = (
+                facts = {"partial": int(call.basis == AT_LEAST)}
+                yield Case(
+                    "summary_call",
+                    basis,
+                    1,
                     call.usage.tokens,
                     call.cost or 0,
                     charge,
-                    call.basis == AT_LEAST,
+                    facts,
                 )
-                yield Case("compaction", "summary_call", basis, 1, *sums)
 
 
-def subagents(session: SessionChains) -> Iterator[Case]:
+def _compaction_advice(total: Total, _: Parts) -> str:
+    what = (
+        "Each later request carries a compaction's summary."
+        if total.cause == "summary"
+        else "A compaction reads the whole context and writes a summary."
+    )
+    floor = " It cost at least this." * bool(total.facts["partial"])
+    return f"{what}{floor} Between unrelated tasks, {total.controls.clear} instead."
+
+
+def _subagents(evidence: Evidence) -> Iterator[Case]:
     by_agent: dict[str, list[Charge]] = {}
-    for charge in session.priced.shown:
-        agent = charge.request.agent
+    for charge in evidence.priced.shown:
+        request = charge.request
         if (
-            agent
-            and agent != UNKNOWN_AGENT
-            and charge.request.kind != RequestKind.SUMMARY
+            request.agent not in ("", UNKNOWN_AGENT)
+            and request.kind != RequestKind.SUMMARY
         ):
-            by_agent.setdefault(agent, []).append(charge)
-    for charges in by_agent.values():
-        agent_type = (
-            max(charge.request.setup.agent_type for charge in charges) or "unknown"
+            by_agent.setdefault(request.agent, []).append(charge)
+    main_price = (
+        max(
+            (
+                one.price.output
+                for one in evidence.priced.charges
+                if not one.request.agent
+            ),
+            default=0,
         )
+        if by_agent
+        else 0
+    )
+    for charges in by_agent.values():
+        agent_type = max(one.request.setup.agent_type for one in charges) or "unknown"
         tokens = sum(charge.request.usage.tokens for charge in charges)
         cost = sum(charge.cost for charge in charges)
-        yield Case("subagents", agent_type, MEASURED, 1, tokens, cost, charges[0])
+        facts = {"cheaper": cost * (charges[0].price.output < main_price)}
+        yield Case(agent_type, MEASURED, 1, tokens, cost, charges[0], facts)
 
 
-def output(session: SessionChains) -> Iterator[Case]:
-    charges = session.priced.shown
-    counts = list(map(attrgetter("request.usage.output"), charges))
-    if tokens := sum(counts):
-        cost = sum(map(mul, counts, map(attrgetter("price.output"), charges)))
-        remainders = countOf(
-            map(attrgetter("request.kind"), charges), RequestKind.REMAINDER
+def _subagent_advice(total: Total, _: Parts) -> str:
+    if total.is_mostly("cheaper"):
+        return (
+            "They already run on a cheaper model. Name the files in each one's task, "
+            "so that it searches less."
         )
-        longest = charges[counts.index(max(counts))]
-        yield Case(
-            "output", "", UPPER_BOUND, len(charges) - remainders, tokens, cost, longest
+    return (
+        "Each subagent fills a context of its own. For simple work, "
+        f"{total.controls.subagent_model}."
+    )
+
+
+def _output(evidence: Evidence) -> Iterator[Case]:
+    places, shown = (
+        places_of(evidence, Part.OUTPUT, Part.OWN_OUTPUT),
+        evidence.priced.shown,
+    )
+    written = evidence.profile.parts.spent.get(Place(Part.OUTPUT)) or Spent()
+    requests = count_requests(charge.request for charge in shown)
+    for case in from_profile(evidence, "", places):
+        is_low = case.charge.request.setup.effort in _LOW_EFFORTS
+        facts = {"written": written.cost, "low effort": case.cost * is_low}
+        yield case._replace(cases=requests, tokens=written.tokens, facts=facts)
+
+
+def _output_advice(total: Total, _: Parts) -> str:
+    controls, written = total.controls, total.facts["written"]
+    what = "What the model wrote: answers, thinking and tool calls."
+    if total.cost > written:
+        carried = amount(total.cost - written)
+        what = (
+            f"Answers, thinking and tool calls cost {amount(written)} to write, and "
+            f"{carried} to send again with later requests."
         )
+    if total.is_mostly("low effort"):
+        return f"{what} Ask for short answers in {controls.instructions}."
+    return f"{what} For routine work, {controls.effort}."
+
+
+COLD_START = Finding("cold_start", _cold_starts, _cold_start_advice)
+FIXED_PREFIX = Finding("fixed_prefix", _fixed_prefix, _fixed_prefix_advice)
+COMPACTION = Finding("compaction", _compactions, _compaction_advice)
+SUBAGENTS = Finding("subagents", _subagents, _subagent_advice)
+OUTPUT = Finding("output", _output, _output_advice)

@@ -1,0 +1,94 @@
+"""The parts of a profile, and the sums that are kept for each."""
+
+from collections import Counter, defaultdict
+from typing import Final, NamedTuple
+
+from token_audit.model.names import is_mcp
+
+
+class Part:
+    """Every dollar is in exactly one of these."""
+
+    FIXED_PREFIX: Final = "fixed_prefix"
+    PROMPTS: Final = "prompts"
+    TOOL_OUTPUT: Final = "tool_output"
+    OWN_OUTPUT: Final = "own_output"
+    SUMMARY: Final = "summary"
+    OUTPUT: Final = "output"
+    REBUILD: Final = "rebuild"
+    SEARCHES: Final = "searches"
+    UNATTRIBUTED: Final = "unattributed"
+
+
+SKILLS = "skills"  # a detail of the fixed prefix
+REPEAT, SUMMARY_CALL = "repeat", "call"  # items of tool output, and of summaries
+
+
+class Place(NamedTuple):
+    """Where a cost is put. A profile has a row for each part and detail."""
+
+    part: str
+    detail: str = ""
+    item: str = ""  # a finer division that only findings use, such as a skill
+
+    @property
+    def row(self) -> "Place":
+        return Place(self.part, self.detail)
+
+
+class Spent:
+    __slots__ = ("cases", "cost", "is_estimate", "sent", "tokens")
+
+    def __init__(self) -> None:
+        self.cases = self.cost = 0
+        self.tokens = 0  # each counted once, when it came into a context
+        self.sent = 0  # each counted in every request that held it
+        self.is_estimate = False
+
+    def absorb(self, other: "Spent") -> None:
+        self.cases += other.cases
+        self.cost += other.cost
+        self.tokens += other.tokens
+        self.sent += other.sent
+        self.is_estimate |= other.is_estimate
+
+
+class Parts:
+    """What some requests cost, by place."""
+
+    def __init__(self) -> None:
+        self.spent: dict[Place, Spent] = defaultdict(Spent)
+        self.used: set[str] = set()  # tools, MCP servers and skills
+
+    def absorb(self, other: "Parts") -> None:
+        for place, spent in other.spent.items():
+            self.spent[place].absorb(spent)
+        self.used |= other.used
+
+    def rows(self) -> dict[Place, Spent]:
+        rows: dict[Place, Spent] = defaultdict(Spent)
+        for place, spent in self.spent.items():
+            if spent.cost or spent.tokens:
+                rows[place.row].absorb(spent)
+        return dict(rows)
+
+    def cost_of(self, part: str) -> int:
+        return sum(own.cost for place, own in self.spent.items() if place.part == part)
+
+    def unused(self) -> "Unused":
+        servers, skills = Counter[str](), Counter[str]()
+        for (part, detail, item), spent in sorted(self.spent.items()):
+            if part != Part.FIXED_PREFIX or not spent.cost:
+                continue
+            if is_mcp(detail) and detail not in self.used:
+                servers[detail.removeprefix("mcp__")] += spent.cost
+            elif detail == SKILLS and item and item not in self.used:
+                skills[item] += spent.cost
+        return Unused(dict(servers.most_common()), dict(skills.most_common()))
+
+
+class Unused(NamedTuple):
+    """What every request paid for and none used, with its cost, the dearest first."""
+
+    servers: dict[str, int]
+    skills: dict[str, int]

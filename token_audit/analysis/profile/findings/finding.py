@@ -1,0 +1,106 @@
+"""What a finding is: what it looks at, what it counts, and how it advises."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import itemgetter
+from typing import NamedTuple
+
+from token_audit.analysis.attribution import Attribution
+from token_audit.analysis.chains import Chain
+from token_audit.analysis.numbers import money
+from token_audit.analysis.parts import Parts, Place, Spent
+from token_audit.analysis.priced import Charge, PricedSession
+from token_audit.analysis.table import ESTIMATE, MEASURED
+from token_audit.model.traits import Controls
+from token_audit.pricing.price import Pricer, dollars
+from token_audit.readers import traits_of
+
+
+class Evidence(NamedTuple):
+    """A whole session. A finding counts only the charges that are `shown`."""
+
+    priced: PricedSession
+    chains: list[Chain]
+    profile: Attribution  # of the shown charges
+    pricer: Pricer
+
+
+class Case(NamedTuple):
+    """One or more cases of a finding. The dearest is named as its worst place."""
+
+    cause: str  # a finding has a row for each
+    basis: str
+    cases: int
+    tokens: int
+    cost: int
+    charge: Charge
+    facts: Mapping[str, int] = {}  # further figures for the advice, which are summed
+
+
+class Total:
+    """The cases of one finding and cause, in all sessions."""
+
+    def __init__(self, worst: Case) -> None:
+        self.cause, self.basis, self.worst = worst.cause, worst.basis, worst
+        self.cases = self.tokens = self.cost = 0
+        self.facts: Counter[str] = Counter()
+        self.is_priced = False
+        self._costs_by_source: Counter[str] = Counter()
+
+    def add(self, case: Case) -> None:
+        self.is_priced |= not case.charge.price.problem
+        self._costs_by_source[case.charge.request.setup.source] += abs(case.cost)
+        self.cases += case.cases
+        self.tokens += case.tokens
+        self.cost += case.cost
+        self.facts.update(case.facts)
+        if case.basis != self.basis:
+            self.basis = ESTIMATE
+        if _rank(case) > _rank(self.worst):
+            self.worst = case
+
+    @property
+    def controls(self) -> Controls:
+        """Those of the agent that most of the cost is from."""
+        costs = self._costs_by_source
+        return traits_of(max(sorted(costs), key=costs.__getitem__)).controls
+
+    def is_mostly(self, fact: str) -> bool:
+        """Whether a fact that is a cost is over half of the whole."""
+        return 2 * self.facts[fact] > self.cost
+
+
+def _rank(case: Case) -> tuple[int, int, int, str]:
+    request = case.charge.request
+    return case.cost, case.tokens, request.time or 0, request.session
+
+
+class Finding(NamedTuple):
+    name: str
+    cases: Callable[[Evidence], Iterable[Case]]
+    advice: Callable[[Total, Parts], str]  # is also given the whole profile
+    conclude: Callable[[Total], None] | None = None  # changes a total, once it is whole
+
+
+def from_profile(evidence: Evidence, cause: str, places: list[Place]) -> Iterator[Case]:
+    """One case that sums places of the profile, so that the two cannot disagree."""
+    spent, profile = Spent(), evidence.profile
+    for place in places:
+        spent.absorb(profile.parts.spent[place])
+    if places:
+        _, charge = max((profile.dearest[place] for place in places), key=itemgetter(0))
+        basis = ESTIMATE if spent.is_estimate else MEASURED
+        yield Case(cause, basis, spent.cases, spent.tokens, spent.cost, charge)
+
+
+def places_of(evidence: Evidence, *parts: str) -> list[Place]:
+    return [place for place in evidence.profile.dearest if place.part in parts]
+
+
+def sentence(phrase: str) -> str:
+    """A phrase of `Controls`, to begin a sentence with."""
+    return phrase[:1].upper() + phrase[1:]
+
+
+def amount(units: int) -> str:
+    return money(dollars(units))

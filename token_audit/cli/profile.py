@@ -1,0 +1,34 @@
+"""Where every dollar went. With two groups, which parts made the difference."""
+
+from argparse import Namespace
+
+from token_audit.api.profile import profile
+from token_audit.cli.console import DONE, Console
+from token_audit.cli.options import Parser, add_by, add_shared, logs_of, shared_options
+from token_audit.render.profile import profile_page
+
+EXAMPLES = """
+examples:
+  token-audit profile --since 30d
+  token-audit profile old=runs/monday new=runs/tuesday
+  token-audit profile --format folded > costs.folded    for a flame graph
+"""
+
+
+def add_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--split", metavar="WHEN", help="compare before WHEN with after it"
+    )
+    add_by(parser, "a group for each")
+    add_shared(parser, "[NAME=]LOG", "folded")
+
+
+def run(options: Namespace, console: Console) -> int:
+    answer = profile(
+        *logs_of(options, console),
+        by=options.by,
+        split=options.split,
+        **shared_options(options, console),
+    )
+    console.show(answer, profile_page, options.format)
+    return DONE

@@ -1,0 +1,148 @@
+"""The pages of `profile`: a tree of parts, or what moved them between groups."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from token_audit.analysis.columns import Entry
+from token_audit.analysis.numbers import Cell, compact, money, number, percent, tenths
+from token_audit.analysis.parts import Part, Parts
+from token_audit.analysis.profile.tree import Node, Profile
+from token_audit.model.notes import counted, listed
+from token_audit.pricing.price import dollars
+from token_audit.render.comparison import cost_of, how_it_changed, verdict
+from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
+from token_audit.render.words import LIST_PRICES, shortened
+
+MEANINGS = {
+    Part.FIXED_PREFIX: "system prompt and tools",
+    Part.PROMPTS: "prompts and reminders",
+    Part.TOOL_OUTPUT: "tool results",
+    Part.OWN_OUTPUT: "earlier answers, resent",
+    Part.SUMMARY: "compaction summaries",
+    Part.OUTPUT: "writing answers",
+    Part.REBUILD: "rewriting a lost cache",
+    Part.SEARCHES: "fees for searches",
+    Part.UNATTRIBUTED: "not shown by the log",
+}
+_METHOD = (
+    "A part's cost includes sending it again with each later request. How input is "
+    "split among the parts is an estimate."
+)
+_MOST_DETAILS, _MOST_MOVED = 5, 2
+
+
+def profile_page(profile: Profile) -> Page:
+    first, *others = zip(profile.entries, profile.trees, strict=True)
+    page = [section for other in others for section in _moved(*first, *other)]
+    return [*(page or _tree(*first)), footnotes(profile.notes, _METHOD, LIST_PRICES)]
+
+
+def _tree(entry: Entry, tree: list[Node]) -> Page:
+    tally = entry.tally
+    spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
+    return [
+        [Prose(f"{entry.name}: {spent}", "strong")],
+        [tree_grid(tree)],
+        unused_lines(tally.parts),
+    ]
+
+
+def tree_grid(tree: list[Node]) -> Grid:
+    def row(name: str, what: str, node: Node) -> tuple[str | Bar, ...]:
+        return (
+            name,
+            what,
+            money(node.cost),
+            percent(node.share_pct),
+            bar(node.cost, tree[0].cost),
+        )
+
+    rows = []
+    for part in tree:
+        rows.append(row(part.place.part, MEANINGS[part.place.part], part))
+        shown = _named(part)[: _MOST_DETAILS + (len(_named(part)) == _MOST_DETAILS + 1)]
+        rows += [
+            row(f"  {_detail(one)}", f"  {compact(one.tokens)} tokens", one)
+            for one in shown
+        ]
+        if len(_named(part)) > len(shown):
+            rows.append(
+                (
+                    f"  {len(_named(part)) - len(shown)} more",
+                    "  see --format csv",
+                    "",
+                    "",
+                    "",
+                )
+            )
+    return Grid(("part", "", "cost", "share", ""), rows, "llrrl", spare=(1,))
+
+
+def _named(part: Node) -> list[Node]:
+    return part.details if any(one.place.detail for one in part.details) else []
+
+
+def _detail(node: Node) -> str:
+    return node.place.detail or "the rest"
+
+
+def unused_lines(parts: Parts) -> list[Block]:
+    unused = parts.unused()
+    return [
+        Prose(
+            f"{what} sent with every request and never used "
+            f"({money(dollars(sum(costs.values())))}): {listed(costs, most=15)}.",
+            hang=2,
+        )
+        for what, costs in (("MCP servers", unused.servers), ("Skills", unused.skills))
+        if costs
+    ]
+
+
+def _moved(before: Entry, baseline: list[Node], after: Entry, tree: list[Node]) -> Page:
+    had = {one.place: one.per_turn for part in baseline for one in part.details}
+    had_in_part = {part.place.part: part.per_turn for part in baseline}
+    largest = max(
+        abs(one.change or Fraction(0)) for part in tree for one in (part, *part.details)
+    )
+
+    def row(name: str, earlier: Cell, node: Node) -> tuple[str | Bar, ...]:
+        change = money(node.change, signed=True)
+        return (
+            name,
+            money(earlier),
+            money(node.per_turn),
+            change,
+            bar(node.change, largest),
+        )
+
+    def driver(name: str, column: str, show: Callable[[Cell], str]) -> tuple[str, ...]:
+        return name, show(before.cell(column)), show(after.cell(column)), "", ""
+
+    rows: list[tuple[str | Bar, ...]] = []
+    for part in _by_change(tree):
+        rows.append(row(part.place.part, had_in_part[part.place.part], part))
+        moved = [one for one in _by_change(_named(part))[:_MOST_MOVED] if one.change]
+        rows += [row(f"  {_detail(one)}", had[one.place], one) for one in moved]
+    found = after.comparison
+    costs = (cost_of(side.tally, side.tally.cost_per_turn) for side in (before, after))
+    rows += [
+        ("total", *costs, money(found and found.change_usd, signed=True), ""),
+        ("", "", "", "", ""),
+        driver("requests a turn", "requests_per_turn", tenths),
+        driver("starting context", "start_context", number),
+    ]
+    names = (shortened(side.name, 18) for side in (before, after))
+    grid = Grid(("cost per turn", *names, "change", ""), rows, "lrrrl")
+    if found is None:
+        return [[grid], [Prose("No change is given while a cost is unknown.")]]
+    heading = Prose(f"Cost per turn {how_it_changed(found)}.", "strong")
+    return [
+        [heading],
+        [grid],
+        [verdict(found, before.tally, after.tally), *unused_lines(after.tally.parts)],
+    ]
+
+
+def _by_change(nodes: list[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: -abs(node.change or 0))
