@@ -1,15 +1,17 @@
 """Write the synthetic samples: python samples/generate.py [FOLDER]"""
 
 import json
+import random
 import sys
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from pathlib import Path
 
 START = datetime(2026, 8, 3, 9, 0, tzinfo=UTC)
 
 
 def uuid(sample, number=0):
-    return f"{sample * 8}-0000-4000-8000-{number:012}"
+    return f"{(sample * 8)[:8]}-0000-4000-8000-{number:012}"
 
 
 def stamp(seconds):
@@ -178,11 +180,67 @@ def compaction():
     return log.rows
 
 
+def experiment():
+    """Three runs of four tasks, before and after a change. One later run fails."""
+    chance, outcomes = random.Random(1), ["arm,task,run,passed"]
+    tasks = {"fix-bug": 90_000, "review": 40_000, "add-test": 25_000, "rename": 8_000}
+    for number, (arm, task, run) in enumerate(
+        product(("old", "new"), tasks, (1, 2, 3))
+    ):
+        size = tasks[task] * (0.7 if arm == "new" and task != "rename" else 1)
+        written = round(size * (0.85 + 0.3 * chance.random()))
+        log = Transcript(f"{number + 0x70:x}", "claude-sonnet-4-6")
+        log.now = 600 * (8 * run + number // 12 + 2 * list(tasks).index(task))
+        log.prompt()
+        log.request((3, 12_000, 0, 150), "Read")
+        log.request((3, written, 12_000, written // 40))
+        yield f"experiment/{arm}/{task}/run{run}.jsonl", as_lines(log.rows)
+        passed = (arm, task, run) != ("new", "fix-bug", 2)
+        outcomes.append(f"{arm},{task},{run},{str(passed).lower()}")
+    yield "experiment/outcomes.csv", "\n".join(outcomes) + "\n"
+
+
+def history():
+    """Six weeks of sessions. From the 25th day, an upgrade doubles the prefix."""
+    chance, rows = random.Random(2), []
+    for number, day in enumerate(day for day in range(40) if day % 7 < 5):
+        log = Transcript(f"{number + 0xA0:x}", "claude-opus-4-6")
+        log.now, is_upgraded = 86_400 * day, day >= 24
+        cached, written = (
+            0,
+            round((36_000 if is_upgraded else 18_000) + 900 * chance.random()),
+        )
+        for turn in range(1 + int(3 * chance.random())):
+            is_late = turn and chance.random() < 0.3
+            log.prompt(after=900 if is_late else 60)
+            if is_late:
+                cached, written = 0, cached + written
+            for tool in (
+                ("Read", "Bash", "mcp__tracker__search")[int(3 * chance.random())],
+                "",
+            ):
+                output = round(400 + 2_500 * chance.random())
+                log.request((3, written, cached, output), *filter(None, [tool]))
+                cached += written
+                written = output + (round(30_000 * chance.random()) if tool else 200)
+        rows += [
+            row | {"version": "2.1.231" if is_upgraded else "2.1.220"}
+            for row in log.rows
+        ]
+    return rows
+
+
+def as_lines(rows):
+    return "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
+
+
 def main(folder):
-    for sample in (v1, v2, round_trips, compaction):
-        lines = (json.dumps(row, separators=(",", ":")) + "\n" for row in sample())
-        file = folder / f"{sample.__name__.replace('_', '-')}.jsonl"
-        file.write_bytes("".join(lines).encode())
+    files = dict(experiment())
+    for sample in (v1, v2, round_trips, compaction, history):
+        files[f"{sample.__name__.replace('_', '-')}.jsonl"] = as_lines(sample())
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
 
 
 if __name__ == "__main__":

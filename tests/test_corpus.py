@@ -65,6 +65,23 @@ class CorpusTest(Case):
         self.assertIn("axi -6.8% -16.4% to +3.8% no clear change", text)
         self.assertIn("mcp-no-toolsearch +145.9% +81.4% to +233.2% higher", text)
 
+    def test_the_experiment_task_by_task(self):
+        text = self.ok(
+            *(
+                "report",
+                f"{AB}/{{arm}}/{{task}}/run{{run}}.jsonl",
+                "--by",
+                "arm",
+                "--against",
+                "cli",
+            ),
+            *("--pair", "task", "--outcomes", AB.with_name("ab-outcomes.csv")),
+        )
+        self.assertIn("axi -6.8% -11.6% to -1.8% lower", text.prose)
+        self.assertIn("+145.9% +102.9% to +197.9% higher", text.prose)
+        self.assertRegex(text.out, r"cli .* 85.9%(.|\n)*axi .* 100.0%")
+        self.assertLessEqual(max(map(len, text.out.splitlines())), 80)
+
     def test_gate_fails_only_beyond_noise(self):
         gate = ("--baseline", AB / "cli", "--max", "change_low_pct=0")
         self.assertEqual(run("check", AB / "axi", *gate).status, 0)

@@ -75,9 +75,10 @@ class ExampleTest(Case):
         self.assertEqual(
             self.shell("mkdir again; python samples/generate.py again").stderr, ""
         )
-        for sample in SAMPLES.glob("*.jsonl"):
+        for sample in SAMPLES.rglob("*.jsonl"):
             self.assertEqual(
-                (self.folder / "again" / sample.name).read_bytes(), sample.read_bytes()
+                (self.folder / "again" / sample.relative_to(SAMPLES)).read_bytes(),
+                sample.read_bytes(),
             )
 
     def test_links_lead_somewhere(self):

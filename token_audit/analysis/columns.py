@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from token_audit.analysis.compare import PRICES, SEARCHES, Comparison
+from token_audit.analysis.grouping import Group
 from token_audit.analysis.interval import FEWEST_SESSIONS
 from token_audit.analysis.numbers import Cell
 from token_audit.analysis.table import Row, Unit, ratio
@@ -23,9 +24,21 @@ class Entry(NamedTuple):
     tally: Tally
     comparison: Comparison | None = None  # against the baseline
     values: tuple[str, ...] = ()  # one for each key
+    baseline: Group | None = None
 
     def cell(self, column: str) -> Cell:
         return REPORT_COLUMNS[column].value(self)
+
+    def cheaper_but_worse(self) -> tuple[Group, Group] | None:
+        """The cheaper side and the other, if the cheaper one passes less often."""
+        if not (self.comparison and self.baseline and self.comparison.change_usd):
+            return None
+        cheaper, other = Group(self.name, self.tally), self.baseline
+        if self.comparison.change_usd > 0:
+            cheaper, other = other, cheaper
+        rate, other_rate = cheaper.tally.pass_pct, other.tally.pass_pct
+        is_worse = rate is not None and other_rate is not None and rate < other_rate
+        return (cheaper, other) if is_worse else None
 
     def row(self) -> Row:
         return {column.name: column.value(self) for column in REPORT_COLUMNS.values()}
@@ -103,13 +116,12 @@ def _moved(name: str, what: str) -> ReportColumn:
     )
 
 
-def _interval_end(end: str) -> ReportColumn:
+def _of_interval(name: str, field: str) -> ReportColumn:
     def value(comparison: Comparison) -> Cell:
-        found = getattr(comparison.interval, end)
+        found = getattr(comparison.interval, field)
         return None if found is None else Fraction(found)
 
     too_few = f"too few sessions; {FEWEST_SESSIONS} a side are needed"
-    name = f"change_{end}_pct"
     return ReportColumn(
         name, Unit.PERCENT, _compared(value), Form.CHANGE_DETAIL, _MONEY, too_few
     )
@@ -153,8 +165,8 @@ REPORT_COLUMNS = {
             _MONEY,
             "the baseline cost nothing",
         ),
-        _interval_end("low"),
-        _interval_end("high"),
+        _of_interval("change_low_pct", "low"),
+        _of_interval("change_high_pct", "high"),
         ReportColumn("verdict", Unit.TEXT, _compared(attrgetter("interval.verdict"))),
         ReportColumn(
             "rebuild_cost_usd",
@@ -208,6 +220,31 @@ REPORT_COLUMNS = {
             Form.SHARE,
             _TURNS,
             "no session's first request is in the log",
+        ),
+        ReportColumn(
+            "pairs",
+            Unit.COUNT,
+            _compared(lambda found: len(found.pairs) or None),
+            Form.CHANGE_DETAIL,
+            _TURNS,
+            "it needs --pair KEY",
+        ),
+        _of_interval("detectable_pct", "detectable"),
+        ReportColumn(
+            "pass_pct",
+            Unit.PERCENT,
+            _own("pass_pct"),
+            Form.SHARE,
+            _TURNS | Quantity.OUTCOMES,
+            "it needs --outcomes FILE",
+        ),
+        ReportColumn(
+            "cost_per_pass_usd",
+            Unit.USD,
+            _own("cost_per_pass"),
+            Form.SHARE,
+            _MONEY | Quantity.OUTCOMES,
+            "it needs --outcomes FILE, and a run that passed",
         ),
     )
 }

@@ -2,9 +2,15 @@
 
 from collections import Counter, defaultdict
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from token_audit.analysis.interval import TOO_FEW, Interval, Sample, interval_of
+from token_audit.analysis.interval import (
+    TOO_FEW,
+    Interval,
+    Sample,
+    interval_of,
+    paired_interval,
+)
 from token_audit.analysis.parts import Place
 from token_audit.analysis.table import change
 from token_audit.analysis.tally import Tally
@@ -14,6 +20,15 @@ from token_audit.pricing.price import dollars
 
 PRICES = "prices and models"
 SEARCHES = "searches"
+_Name = TypeVar("_Name")
+
+
+class Pair(NamedTuple):
+    """A task that both sides have, with its cost per turn on each."""
+
+    task: str
+    before: Fraction
+    after: Fraction
 
 
 class Comparison(NamedTuple):
@@ -24,6 +39,14 @@ class Comparison(NamedTuple):
     interval: Interval
     moved: dict[str, Fraction]  # dollars, which add up to `change_usd`
     parts: dict[Place, Fraction]  # the same by the profile's rows, if there is one
+    pairs: list[Pair]  # with --pair; those that moved the cost most come first
+
+    def tasks_won(self) -> tuple[int, int]:
+        """On how many tasks the baseline is the cheaper side, and the other one."""
+        return (
+            sum(pair.before < pair.after for pair in self.pairs),
+            sum(pair.after < pair.before for pair in self.pairs),
+        )
 
     def largest_parts(self, most: int = 3) -> list[tuple[Place, Fraction]]:
         """The parts that moved most. One has a detail if that is most of its move."""
@@ -73,16 +96,51 @@ def _says_the_same(found: Comparison, other: Comparison) -> bool:
     )
 
 
-def _compare(before: Tally, after: Tally) -> Comparison | None:
-    start, end = before.cost_per_turn, after.cost_per_turn
-    if start is None or end is None:
-        return None
-    moved = _moved(before, after)
-    moved[PRICES] = end - start - sum(moved.values())
-    interval = interval_of(_sample(before), _sample(after))
-    return Comparison(
-        change(start, end), end - start, interval, moved, _parts_moved(before, after)
+def unpaired_tasks(before: Tally, after: Tally) -> list[str]:
+    every = before.tasks.keys() | after.tasks.keys()
+    return sorted(
+        task or "unknown" for task in every - set(common_tasks(before, after))
     )
+
+
+def common_tasks(before: Tally, after: Tally) -> list[str]:
+    return sorted((before.tasks.keys() & after.tasks.keys()) - {""})
+
+
+def _compare(before: Tally, after: Tally) -> Comparison | None:
+    """With tasks, each figure is the mean of the tasks' own."""
+    tasks, is_paired = common_tasks(before, after), bool(before.tasks or after.tasks)
+    sides = (
+        [(before.tasks[t], after.tasks[t]) for t in tasks]
+        if is_paired
+        else [(before, after)]
+    )
+    pairs = []
+    for task, (old, new) in zip(tasks or [""], sides, strict=False):
+        if old.cost_per_turn is None or new.cost_per_turn is None:
+            return None
+        pairs.append(Pair(task, old.cost_per_turn, new.cost_per_turn))
+    if not pairs:
+        return None
+    start = sum(pair.before for pair in pairs) / Fraction(len(pairs))
+    end = sum(pair.after for pair in pairs) / Fraction(len(pairs))
+    moved = _mean([_moved(*side) for side in sides])
+    moved[PRICES] = end - start - sum(moved.values())
+    had, has = ([_sample(one) for one in side] for side in zip(*sides, strict=True))
+    interval = paired_interval(had, has) if is_paired else interval_of(had[0], has[0])
+    parts = _mean([_parts_moved(*side) for side in sides])
+    pairs.sort(key=lambda pair: -abs(pair.after - pair.before))
+    return Comparison(
+        change(start, end), end - start, interval, moved, parts, pairs * is_paired
+    )
+
+
+def _mean(each: list[dict[_Name, Fraction]]) -> dict[_Name, Fraction]:
+    means: dict[_Name, Fraction] = defaultdict(Fraction)
+    for own in each:
+        for name, amount in own.items():
+            means[name] += amount / len(each)
+    return dict(means)
 
 
 def _parts_moved(before: Tally, after: Tally) -> dict[Place, Fraction]:
@@ -91,7 +149,7 @@ def _parts_moved(before: Tally, after: Tally) -> dict[Place, Fraction]:
         turns = tally.turns
         for place, spent in tally.parts.rows().items():
             moved[place] += sign * dollars(spent.cost) / turns
-    return dict(moved)
+    return moved
 
 
 def _sample(tally: Tally) -> Sample:

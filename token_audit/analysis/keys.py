@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from token_audit.analysis.table import local
 from token_audit.analysis.tally import Tally
+from token_audit.model.labels import LOG_LABEL
 from token_audit.model.names import version_order
 from token_audit.model.records import UNKNOWN_AGENT, Request, Session
 from token_audit.model.text import short_id, short_time
@@ -30,6 +31,7 @@ class Key(NamedTuple):
     namesake: Callable[[str, Tally], str] = lambda value, _: value
     shown: Callable[[str], str] = str  # a value as text shows it
     title: str = ""  # in text, if that is not its name
+    is_label: bool = False
 
 
 def agent_of(request: Request) -> str:
@@ -63,8 +65,33 @@ def keys_in(zone: tzinfo | None) -> dict[str, Key]:
         Key("version", lambda request, _: request.setup.version, order=version_order),
         Key("agent", lambda request, _: agent_of(request), is_lasting=True),
         Key("source", lambda request, _: request.setup.source, is_lasting=True),
+        label_key(LOG_LABEL)._replace(is_label=False, is_lasting=False),
     )
     return {key.name: key for key in keys}
+
+
+def label_key(name: str) -> Key:
+    def value_of(request: Request, session: Session) -> str:
+        return session.labels_of(request).get(name, "")
+
+    return Key(name, value_of, is_lasting=True, is_label=True)
+
+
+def key_named(name: str, zone: tzinfo | None) -> Key:
+    """Any other name is a label's. A label such as `model` stands in for that key."""
+    own, label = keys_in(zone).get(name), label_key(name)
+    if own is None or own.is_period:
+        return own or label
+
+    def value_of(request: Request, session: Session) -> str:
+        named = (
+            label.value_of(request, session)
+            if session.labels or request.setup.labels
+            else ""
+        )
+        return named or own.value_of(request, session)
+
+    return own._replace(value_of=value_of)
 
 
 def split_key(moment: int) -> Key:

@@ -1,10 +1,11 @@
 """A session with each request priced, judged for a rebuild, and filtered."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
 from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
+from token_audit.analysis.runs import Outcomes, Run
 from token_audit.analysis.selection import Selection
 from token_audit.model.doubts import UNTIMED, Doubt
 from token_audit.model.records import Event, EventKind, Request, Session, Setup
@@ -37,6 +38,15 @@ class Mark(NamedTuple):
 
     event: Event
     place: Request
+    run: Run | None = None  # a run can fail before it makes a request
+
+
+class Extras(NamedTuple):
+    """What a tally keeps only when it is asked to, as each takes time."""
+
+    with_parts: bool = False
+    task_of: Callable[[Request, Session], str] | None = None  # for --pair
+    outcomes: Outcomes | None = None
 
 
 class PricedSession(NamedTuple):
@@ -45,7 +55,7 @@ class PricedSession(NamedTuple):
     shown: list[Charge]
     marks: list[Mark]
     doubts: list[Doubt]  # those that belong to no one request
-    with_parts: bool = False  # whether its tallies get a profile, which takes time
+    extras: Extras = Extras()
 
 
 # Twice as quick as the constructor, which is a twentieth of a cached report.
@@ -53,15 +63,15 @@ _new_charge = partial(tuple.__new__, Charge)
 
 
 def price_sessions(
-    sessions: Iterable[Session], pricer: Pricer, selection: Selection
+    sessions: Iterable[Session], pricer: Pricer, selection: Selection, extras: Extras
 ) -> Iterator[PricedSession]:
     for session in sessions:
         if selection.takes_session(session):
-            yield price_session(session, pricer, selection)
+            yield price_session(session, pricer, selection, extras)
 
 
 def price_session(
-    session: Session, pricer: Pricer, selection: Selection
+    session: Session, pricer: Pricer, selection: Selection, extras: Extras
 ) -> PricedSession:
     requests = [
         pricer.as_billed(one) if one.alternative or one.usage.web_searches else one
@@ -80,12 +90,18 @@ def price_session(
     doubts = [d for d in session.doubts if not selection.begins_after(d.time)]
     if untimed := selection.untimed(requests):
         doubts.append(Doubt(UNTIMED, untimed, session.id))
+    marks = [mark for mark in _marks(session, requests) if _takes(selection, mark)]
+    if extras.outcomes and not requests:
+        marks = [
+            m._replace(run=extras.outcomes.run_of(m.place, session)) for m in marks
+        ]
     return PricedSession(
         session,
         charges,
         [charge for charge in charges if charge.shown] if is_filtered else charges,
-        [mark for mark in _marks(session, requests) if _takes(selection, mark)],
+        marks,
         doubts,
+        extras,
     )
 
 

@@ -1,15 +1,16 @@
 """The shape in which every analysis hands over its rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime, tzinfo
 from enum import Enum, auto
 from fractions import Fraction
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeVar
 
 from token_audit.analysis.numbers import Cell, money, number, percent, scaled
 from token_audit.model.notes import Note
 
 Row = dict[str, Cell]
+_Row = TypeVar("_Row")
 
 # The basis of a figure: how far it can be trusted.
 MEASURED: Final = "measured"
@@ -49,6 +50,21 @@ class Table(NamedTuple):
     columns: Columns
     rows: Iterable[Row]
     notes: list[Note]
+
+
+def label_column(name: str, taken: Collection[str]) -> str:
+    return f"label_{name}" if name in taken else name
+
+
+def largest_first(
+    rows: list[_Row], cell_of: Callable[[_Row], Cell], top: int | None
+) -> list[_Row]:
+    """Empty cells come last."""
+
+    def rank(row: _Row) -> tuple[bool, Cell]:
+        return (cell := cell_of(row)) is not None, 0 if cell is None else cell
+
+    return sorted(rows, key=rank, reverse=True)[:top]
 
 
 def ratio(part: int | Fraction | None, whole: int | Fraction | None) -> Fraction | None:

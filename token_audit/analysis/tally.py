@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from fractions import Fraction
+from itertools import groupby, islice
 from operator import add, attrgetter
+from typing import NamedTuple
 
 from token_audit.analysis.attribution import Attribution
 from token_audit.analysis.gaps import (
@@ -15,7 +17,8 @@ from token_audit.analysis.gaps import (
     summary_gaps,
 )
 from token_audit.analysis.parts import Parts
-from token_audit.analysis.priced import Charge, Mark, PricedSession
+from token_audit.analysis.priced import Charge, Extras, Mark, PricedSession
+from token_audit.analysis.runs import Run
 from token_audit.analysis.statements import (
     Statement,
     disagreement,
@@ -46,6 +49,14 @@ _usage, _turn, _rebuild = map(attrgetter, ("usage", "turn", "rebuild"))
 _kind_and_source = attrgetter("kind", "setup.source")
 
 
+class About(NamedTuple):
+    """What helps to find a session again."""
+
+    start: int  # 0 if it has no time
+    project: str
+    source: str
+
+
 class Tally:
     def __init__(self) -> None:
         self.usage = NO_USAGE
@@ -59,8 +70,12 @@ class Tally:
         self.gaps: list[Gap] = []
         self.log_doubts: set[Doubt] = set()  # of whole files, which groups may share
         self.statements: list[Statement] = []
-        self.parts = Parts()  # filled only by sessions `with_parts`
         self.start_contexts: list[int] = []  # of the sessions that begin in it
+        self.about: dict[str, About] = {}  # each session
+        # These three are filled only as a session's `Extras` ask.
+        self.parts = Parts()
+        self.tasks: dict[str, Tally] = defaultdict(Tally)
+        self.run_costs: Counter[Run] = Counter()
         self.stated_units = self.unstated = self.rebuild_units = 0
         self.can_show_rebuilds = self.rebuilds_are_estimates = False
 
@@ -90,16 +105,36 @@ class Tally:
         self.statements += (statements := statements_of(stated))
         self.log_doubts.update(d for d in priced.doubts if d.kind != UNTIMED)
         self.gaps += (*logged_gaps(id, charges), *statement_gaps(id, statements))
-        if (first := _first_request(priced.charges)) and first is _first_request(
-            charges
-        ):
-            self.start_contexts.append(first.context)
-        if priced.with_parts:
-            self.parts.absorb(Attribution(priced, charges).parts)
+        self._add_about(priced, charges)
+        self._add_extras(priced, charges)
         if has_unsplit:
             self.gaps += lifetime_gaps(priced, charges, statements)
         if priced.session.breaks:
             self.gaps += summary_gaps(priced, charges)
+
+    def _add_about(self, priced: PricedSession, charges: list[Charge]) -> None:
+        first, session = charges[0].request, priced.session
+        about = About(first.time or 0, session.project, first.setup.source)
+        self.about[session.id] = min(about, self.about.get(session.id, about))
+        opening = _first_request(priced.charges)
+        if opening and opening is _first_request(charges):
+            self.start_contexts.append(opening.context)
+
+    def _add_extras(self, priced: PricedSession, charges: list[Charge]) -> None:
+        session, (with_parts, task_of, outcomes) = priced.session, priced.extras
+        if with_parts:
+            self.parts.absorb(Attribution(priced, charges).parts)
+        if task_of:
+            by_task: dict[str, list[Charge]] = defaultdict(list)
+            for charge in charges:
+                by_task[task_of(charge.request, session)].append(charge)
+            for task, own in by_task.items():
+                self.tasks[task].add(priced._replace(extras=Extras(with_parts)), own)
+        if outcomes:
+            for _, alike in groupby(charges, attrgetter("request.setup.labels")):
+                own = list(alike)
+                run = outcomes.run_of(own[0].request, session)
+                self.run_costs[run] += sum(charge.cost for charge in own)
 
     def _add_at(self, session: str, price: Price, requests: list[Request]) -> Usage:
         usage = total(map(_usage, requests))
@@ -127,7 +162,9 @@ class Tally:
         self.session_costs[session] += sum(costs)
 
     def mark(self, marks: Iterable[Mark]) -> None:
-        for event, _ in marks:
+        for event, _, run in marks:
+            if run:
+                self.run_costs[run] += 0
             self.events[event.kind] += 1
             if kind := _DOUBT_OF_EVENT.get(event.kind):
                 self.gaps.append(Gap(Doubt(kind, session=event.session)))
@@ -153,6 +190,11 @@ class Tally:
         self.gaps += other.gaps
         self.parts.absorb(other.parts)
         self.start_contexts += other.start_contexts
+        for id, about in other.about.items():
+            self.about[id] = min(about, self.about.get(id, about))
+        for task, own in other.tasks.items():
+            self.tasks[task].absorb(own)
+        self.run_costs.update(other.run_costs)
         self.log_doubts |= other.log_doubts
         self.statements += other.statements
         self.stated_units += other.stated_units
@@ -167,11 +209,15 @@ class Tally:
         for doubt, usage, costs in gaps:
             filled._add_usage(doubt.session, usage, costs)
             filled.kinds[RequestKind.SUMMARY] += bool(usage.tokens)
+            tasks = (own for own in filled.tasks.values() if doubt.session in own.about)
+            for task in islice(tasks, 1):
+                task._add_usage(doubt.session, usage, costs)
         return filled
 
     @property
     def doubts(self) -> list[Doubt]:
         raised = [gap.doubt for gap in self.gaps]
+        raised += [doubt for run in self.run_costs for doubt in run.doubts]
         if not any(price.model for price in self.usage_at):  # no other is repriced
             raised = [
                 d._replace(detail="--price-as") if d.kind == NO_MODEL else d
@@ -230,6 +276,24 @@ class Tally:
     @property
     def start_context(self) -> Fraction | None:
         return median(self.start_contexts)
+
+    @property
+    def judged_runs(self) -> list[Run]:
+        return [run for run in self.run_costs if len(run.results) == 1]
+
+    @property
+    def passes(self) -> int:
+        return sum(run.results[0] for run in self.judged_runs)
+
+    @property
+    def pass_pct(self) -> Fraction | None:
+        return percent_of(self.passes, len(self.judged_runs))
+
+    @property
+    def cost_per_pass(self) -> Fraction | None:
+        """Runs that failed were paid for too."""
+        cost = dollars(sum(self.run_costs[run] for run in self.judged_runs))
+        return None if self.cost is None else ratio(cost, self.passes)
 
     @property
     def unpriced(self) -> int:

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
-from token_audit.analysis.compare import compare
+from token_audit.analysis.compare import compare, unpaired_tasks
 from token_audit.analysis.grouping import Group
 from token_audit.analysis.table import ratio
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import CUT, PLACEHOLDER
 from token_audit.model.names import undated
-from token_audit.model.notes import Note, counted
+from token_audit.model.notes import Note, counted, listed
 from token_audit.model.records import RequestKind
 
 _OTHER_MIX = Fraction(1, 5)  # of the tokens, moved between models
@@ -18,14 +18,18 @@ _OTHER_PACE = Fraction(3, 2)
 _OTHER_COVERAGE = Fraction(1, 5)
 
 
-def comparison_notes(groups: list[Group], shared: int) -> list[Note]:
-    """Each kind of note once, for the first group that raises it."""
+def comparison_notes(pairs: list[tuple[Group, Group]], shared: int = 0) -> list[Note]:
+    """Each kind of note once, for the first group and its baseline that raise it."""
     notes: dict[str, Note] = {}
-    for group in groups[1:]:
-        for note in _differences(
-            groups[0].name, groups[0].tally, group.name, group.tally
-        ):
+    for before, after in pairs:
+        for note in _differences(before.name, before.tally, after.name, after.tally):
             notes.setdefault(note.topic, note)
+    if lone := sorted(
+        {task for a, b in pairs for task in unpaired_tasks(a.tally, b.tally)}
+    ):
+        text = f"Left out {counted(len(lone), 'task')} that only one side has"
+        notes["unpaired"] = Note("unpaired", f"{text}: {listed(lone, most=20)}.")
+    groups = list({group.name: group for pair in pairs for group in pair}.values())
     if shared:
         return [_shared_note(shared), *notes.values()]
     if straddling := sessions_in_common(groups):

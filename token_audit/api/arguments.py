@@ -53,7 +53,8 @@ def _names(path: str) -> list[str]:
     if path == STDIN:
         return ["stdin"]
     if not os.path.lexists(path):  # a pattern
-        return [path]
+        above = os.path.dirname(path.partition("{")[0]) if "{" in path else ""
+        return [*_names(above)[:-1], path] if os.path.isdir(above) else [path]
     *folders, last = os.path.abspath(path).split(os.sep)
     stem = (
         last if os.path.isdir(path) else os.path.splitext(last.removesuffix(".gz"))[0]

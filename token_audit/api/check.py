@@ -10,8 +10,9 @@ from token_audit.analysis.gate.judge import PASS
 from token_audit.analysis.grouping import Sessions, tally_of
 from token_audit.api.answer import Answer
 from token_audit.api.arguments import LogPath, arguments_of, named_arguments
-from token_audit.api.inputs import Inputs, Options, pool
-from token_audit.api.limits import GivenLimits, settings_of
+from token_audit.api.inputs import Inputs, Keys, Options, pool
+from token_audit.api.limits import GivenLimits, Settings, settings_of
+from token_audit.api.pairing_hint import pairing_notes
 from token_audit.model.notes import AuditError
 from token_audit.scanning.scan import Depth
 from token_audit.sessions.log import Log
@@ -29,17 +30,22 @@ def check(
     max: GivenLimits = (),
     min: GivenLimits = (),
     baseline: LogPath | Sequence[LogPath] = (),
-    by: str | None = None,
+    by: Keys = None,
+    pair: str | None = None,
+    outcomes: LogPath | None = None,
     **options: Unpack[Options],
 ) -> CheckAnswer:
     """A row for each limit. Those in the nearest pyproject.toml hold too."""
     baselines = (
         [baseline] if isinstance(baseline, (str, os.PathLike)) else list(baseline)
     )
-    settings = settings_of(max, min, baselines, by)
-    inputs = Inputs(options, Depth.COUNTS, with_parts=bool(settings.baselines))
+    settings = settings_of(max, min, Settings([], baselines, by, pair, outcomes))
+    if settings.pair and not settings.baselines:
+        raise AuditError("--pair needs something to pair with; add --baseline LOG")
+    inputs = Inputs(options, Depth.COUNTS)
+    inputs.keep(bool(settings.baselines), settings.pair, settings.outcomes)
     arguments = arguments_of(logs)
-    keys = [inputs.key(settings.key)] if settings.key else []
+    keys = inputs.keys(settings.by)
     earlier = named_arguments(settings.baselines)
     every = inputs.read(arguments + earlier)
     log = pool(arguments, every[: len(arguments)])
@@ -57,6 +63,12 @@ def check(
                 f"no request in {name} beside the baseline's own; capture new runs"
             )
         inputs.require_requests(gate.baseline, "the baseline")
+    inputs.require_requests(gate.log)
+    inputs.require_labels()
+    if len(arguments) == len(earlier) == 1 and not settings.pair:
+        gate.notes.extend(
+            pairing_notes(arguments + earlier, "check {0} --baseline {1}")
+        )
     return CheckAnswer(inputs.answer(gate, gate.log, gate.notes).detail)
 
 

@@ -2,25 +2,28 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import TypedDict
 
 from token_audit.analysis.grouping import Sessions
-from token_audit.analysis.keys import Key, keys_in
-from token_audit.analysis.priced import PricedSession, price_sessions
+from token_audit.analysis.keys import Key, key_named, keys_in
+from token_audit.analysis.priced import Extras, PricedSession, price_sessions
+from token_audit.analysis.runs import Outcomes
 from token_audit.analysis.selection import Selection
 from token_audit.analysis.tally import Tally
 from token_audit.api.answer import Answer, Detail
 from token_audit.api.arguments import LogArgument, LogPath
-from token_audit.api.values import parse_when, parse_zone
+from token_audit.api.values import GivenLabels, parse_labels, parse_when, parse_zone
+from token_audit.files.outcomes import read_outcomes
 from token_audit.model.doubts import UNTIMED
+from token_audit.model.labels import LOG_LABEL, joined_labels
 from token_audit.model.notes import AuditError, Note, counted, listed, nearest
 from token_audit.pricing.price import Pricer
 from token_audit.pricing.rate_table import RateTable
 from token_audit.readers.shared.fields import last_folder
 from token_audit.scanning.load import Progress, scan_groups
-from token_audit.scanning.scan import Depth
+from token_audit.scanning.scan import Depth, Scanned
 from token_audit.sessions.log import Log, make_logs
 from token_audit.sessions.no_usage import require_usage
 
@@ -41,6 +44,9 @@ def require_model(table: RateTable, model: str) -> None:
         raise AuditError(f"no rate for {model}; {hint} Add your own with --rates FILE")
 
 
+Keys = str | Sequence[str] | None  # "arm,task" or ["arm", "task"]
+
+
 class Options(TypedDict, total=False):
     """The keywords that every function takes. Most are the options of the same name."""
 
@@ -53,6 +59,7 @@ class Options(TypedDict, total=False):
     rates: LogPath | None
     price_as: str
     default_model: str
+    label: GivenLabels
     no_cache: bool
     stdin: io.BufferedReader | None  # what the log `-` reads
     progress: Progress | None
@@ -61,16 +68,16 @@ class Options(TypedDict, total=False):
 class Inputs:
     """The shared options, and the way from LOG arguments to priced sessions."""
 
-    def __init__(
-        self, options: Options, depth: Depth = Depth.TOOLS, with_parts: bool = False
-    ) -> None:
+    def __init__(self, options: Options, depth: Depth = Depth.TOOLS) -> None:
         if unknown := sorted(options.keys() - Options.__optional_keys__):
             hint = nearest(unknown[0], Options.__optional_keys__)
             raise AuditError(
                 f"{unknown[0]} is not an option; {hint or 'see the manual'}"
             )
-        self._options, self._with_parts = options, with_parts
-        self.depth = Depth.TOOLS if with_parts else depth
+        self._options, self.depth, self._extras = options, depth, Extras()
+        self._labels = parse_labels(options.get("label") or ())
+        self._labels_wanted: dict[str, str] = {}  # each with the option that names it
+        self._labels_seen: set[str] = set()
         self.zone = parse_zone(options.get("timezone"))
         table = rate_table(options.get("rates"))
         models = [options.get("price_as", ""), options.get("default_model", "")]
@@ -94,33 +101,82 @@ class Inputs:
             needs_time=since is not None or until is not None,
         )
 
-    def key(self, name: str) -> Key:
-        keys = keys_in(self.zone)
-        if name not in keys:
-            raise AuditError(f"--by {name}: no such key; use one of {', '.join(keys)}")
-        return keys[name]
+    def keep(
+        self,
+        with_parts: bool = False,
+        pair: str | None = None,
+        outcomes: LogPath | None = None,
+    ) -> None:
+        """Have tallies keep a profile, a tally for each task, or each run's outcome."""
+        key = self._key("--pair", pair) if pair else None
+        if key and key.join:
+            raise AuditError(f"--pair {pair}: use a label, or a key such as project")
+        runs = (
+            None if outcomes is None else Outcomes(read_outcomes(os.fspath(outcomes)))
+        )
+        self._extras = Extras(with_parts, key and key.value_of, runs)
+        self.depth = Depth.TOOLS if with_parts else self.depth
+
+    def keys(self, by: Keys) -> list[Key]:
+        names = ",".join([by] if isinstance(by, str) else by or ()).split(",")
+        return [
+            self._key("--by", one)
+            for one in dict.fromkeys(map(str.strip, names))
+            if one
+        ]
+
+    def _key(self, option: str, name: str) -> Key:
+        key = key_named(name, self.zone)
+        if key.is_label or name == LOG_LABEL:
+            self._labels_wanted[name] = option
+        return key
+
+    def require_labels(self) -> None:
+        """Once the sessions have gone by: refuse a key that none of them has."""
+        for name in sorted(self._labels_wanted.keys() - self._labels_seen):
+            known = [*sorted(self._labels_seen - {LOG_LABEL}), *keys_in(None)]
+            hint = (
+                nearest(name, known)
+                or f"use {', '.join(known)}, or a pattern such as 'runs/{{{name}}}'"
+            )
+            raise AuditError(
+                f"{self._labels_wanted[name]} {name}: no such key or label; {hint}"
+            )
 
     def read(self, arguments: list[LogArgument]) -> list[Log]:
         """A log for each argument, whatever it holds."""
         options, paths = self._options, [argument.paths for argument in arguments]
         use_cache = not options.get("no_cache")
-        return make_logs(
-            scan_groups(
-                paths,
-                options.get("stdin"),
-                use_cache,
-                options.get("progress"),
-                self.depth,
-            )
+        groups = scan_groups(
+            paths, options.get("stdin"), use_cache, options.get("progress"), self.depth
         )
+        return make_logs(list(map(self._labelled, arguments, groups)))
+
+    def _labelled(self, argument: LogArgument, files: list[Scanned]) -> list[Scanned]:
+        names_logs = LOG_LABEL in self._labels_wanted or self._extras.outcomes
+        given = self._labels + ((LOG_LABEL, argument.name),) * bool(names_logs)
+        if not given:
+            return files
+        return [
+            Scanned(file._replace(labels=joined_labels(file.labels, given)), scan)
+            for file, scan in files
+        ]
 
     def pooled(self, arguments: list[LogArgument]) -> Log:
         return pool(arguments, self.read(arguments))
 
     def sessions(self, log: Log) -> Sessions:
         def priced() -> Iterator[PricedSession]:
-            for one in price_sessions(log.sessions(), self.pricer, self.selection):
-                yield one._replace(with_parts=True) if self._with_parts else one
+            for one in price_sessions(
+                log.sessions(), self.pricer, self.selection, self._extras
+            ):
+                if self._labels_wanted:
+                    every = {
+                        one.session.labels,
+                        *(c.request.setup.labels for c in one.charges),
+                    }
+                    self._labels_seen.update(name for own in every for name, _ in own)
+                yield one
 
         return priced
 

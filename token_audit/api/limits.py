@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 
 from token_audit.analysis.columns import REPORT_COLUMNS
 from token_audit.analysis.gate.judge import Limit
-from token_audit.analysis.keys import keys_in
 from token_audit.analysis.table import Unit
 from token_audit.api.arguments import LogPath
+from token_audit.api.inputs import Keys
 from token_audit.api.values import parse_amount
 from token_audit.files.text import read_text
 from token_audit.model.notes import AuditError, nearest
 
 _NUMERIC = [name for name, column in REPORT_COLUMNS.items() if column.unit != Unit.TEXT]
 _TABLE = "[tool.token-audit.check]"
-_SETTINGS = ("max", "min", "baseline", "by")
+_SETTINGS = ("max", "min", "baseline", "by", "pair", "outcomes")
 
 
 GivenLimits = Mapping[str, object] | Sequence[str]  # {"turns": 9} or ["turns=9"]
@@ -27,12 +27,12 @@ GivenLimits = Mapping[str, object] | Sequence[str]  # {"turns": 9} or ["turns=9"
 class Settings(NamedTuple):
     limits: list[Limit]
     baselines: list[LogPath]
-    key: str
+    by: Keys = None
+    pair: str | None = None
+    outcomes: LogPath | None = None
 
 
-def settings_of(
-    most: GivenLimits, least: GivenLimits, baselines: list[LogPath], key: str | None
-) -> Settings:
+def settings_of(most: GivenLimits, least: GivenLimits, options: Settings) -> Settings:
     """An option replaces the file's limit of the same column and direction."""
     stored = _stored_settings()
     given = [
@@ -48,7 +48,13 @@ def settings_of(
         raise AuditError(
             f"no limits; try --max cost_usd=5, or {_TABLE} in pyproject.toml"
         )
-    return Settings(limits, baselines or stored.baselines, key or stored.key)
+    return Settings(
+        limits,
+        options.baselines or stored.baselines,
+        options.by or stored.by,
+        options.pair or stored.pair,
+        options.outcomes or stored.outcomes,
+    )
 
 
 def _pairs(limits: GivenLimits) -> Iterable[tuple[str, object]]:
@@ -79,7 +85,7 @@ def _stored_settings() -> Settings:
     files = (folder / "pyproject.toml" for folder in (here, *here.parents))
     file = next(filter(os.path.isfile, files), None)
     if file is None:
-        return Settings([], [], "")
+        return Settings([], [])
     shown = os.path.relpath(file)
     try:
         table: Any = tomllib.loads(read_text(shown, 16 << 20))
@@ -126,10 +132,19 @@ def _settings(table: dict[str, Any], file: str) -> Settings:
                 f"{place}{bound} needs a column, as in {bound}.cost_usd = 5"
             )
         limits += [_limit(f"{place}{bound}.", bound, *pair) for pair in _pairs(stated)]
-    baseline, key = table.get("baseline", ""), table.get("by", "")
-    if not isinstance(baseline, str):
-        raise AuditError(f"{place}baseline must be a path in quotes")
-    if key and key not in list(keys_in(None)):
-        raise AuditError(f"{place}by must be one of {', '.join(keys_in(None))}")
-    beside_file = os.path.join(os.path.dirname(file), baseline)
-    return Settings(limits, [beside_file] if baseline else [], key or "")
+    by = table.get("by")
+    texts = table | {"by": ",".join(map(str, by))} if isinstance(by, list) else table
+    for name in ("baseline", "by", "pair", "outcomes"):
+        if not isinstance(texts.get(name, ""), str):
+            raise AuditError(f"{place}{name} must be text in quotes")
+    baseline, outcomes = (
+        texts.get(name) and os.path.join(os.path.dirname(file), texts[name])
+        for name in ("baseline", "outcomes")
+    )
+    return Settings(
+        limits,
+        [baseline] if baseline else [],
+        texts.get("by"),
+        texts.get("pair"),
+        outcomes or None,
+    )

@@ -3,16 +3,22 @@
 from datetime import date
 from typing import Unpack
 
-from token_audit.analysis.report.summary import (
-    Report,
-    report_by,
-    report_of_logs,
-    report_split,
+from token_audit.analysis.columns import Entry
+from token_audit.analysis.compare import common_tasks
+from token_audit.analysis.grouping import Group, group_by
+from token_audit.analysis.report.groups import (
+    Groups,
+    compared,
+    groups_of_logs,
+    split_groups,
 )
+from token_audit.analysis.report.summary import Report
+from token_audit.analysis.unlike import comparison_notes
 from token_audit.api.answer import Answer
 from token_audit.api.arguments import LogArgument, LogPath, arguments_of
-from token_audit.api.inputs import Inputs, Options
-from token_audit.api.values import parse_when
+from token_audit.api.inputs import Inputs, Keys, Options
+from token_audit.api.pairing_hint import pairing_notes
+from token_audit.api.values import parse_when, sort_column
 from token_audit.model.notes import AuditError
 from token_audit.scanning.scan import Depth
 from token_audit.sessions.no_usage import require_usage
@@ -20,52 +26,95 @@ from token_audit.sessions.no_usage import require_usage
 
 def report(
     *logs: LogPath,
-    by: str | None = None,
+    by: Keys = None,
     split: str | date | None = None,
+    against: str | None = None,
+    pair: str | None = None,
+    outcomes: LogPath | None = None,
+    sort: str | None = None,
+    top: int | None = None,
     **options: Unpack[Options],
 ) -> Answer[Report]:
     """A row per log, or per group of `by` or `split`. The first is the baseline."""
-    with_parts = not by and (len(logs) == 2 or split is not None)
-    inputs = Inputs(options, Depth.COUNTS, with_parts)
-    found = grouped(inputs, arguments_of(logs), by, split)
+    inputs, arguments = Inputs(options, Depth.COUNTS), arguments_of(logs)
+    has_two_sides = not by and (len(logs) == 2 or split is not None)
+    inputs.keep(
+        with_parts=has_two_sides or bool(against or pair), pair=pair, outcomes=outcomes
+    )
+    found = grouped(inputs, arguments, by, split, against, pair)
+    if not (pair or by or split):
+        found.notes.extend(pairing_notes(arguments, "report {}"))
+    if column := sort_column(sort, top, found.columns()):
+        found = found.ranked(column, top)
     return inputs.answer(found, found.total.tally, found.notes)
 
 
 def grouped(
     inputs: Inputs,
     arguments: list[LogArgument],
-    by: str | None,
+    by: Keys,
     split: str | date | None,
+    against: str | None,
+    pair: str | None = None,
 ) -> Report:
     if split is not None and by:
         raise AuditError("--split and --by each form the groups; use one of them")
-    if by:
-        return report_by([inputs.key(by)], inputs.sessions(inputs.pooled(arguments)))
-    if split is not None:
-        return _split(inputs, arguments, str(split))
-    return _of_arguments(inputs, arguments)
+    if keys := inputs.keys(by):
+        formed = Groups(*group_by(keys, inputs.sessions(inputs.pooled(arguments))()))
+    elif split is not None:
+        formed = _split(inputs, arguments, str(split))
+    else:
+        formed = _of_arguments(inputs, arguments)
+    inputs.require_requests(formed.whole)
+    inputs.require_labels()
+    entries = compared(formed.groups, against)
+    sides = [
+        (one.baseline, Group(one.name, one.tally)) for one in entries if one.baseline
+    ]
+    if pair and not any(
+        common_tasks(before.tally, after.tally) for before, after in sides
+    ):
+        raise AuditError(
+            f"--pair {pair}: no two groups share a {pair}; name two logs, or add --by "
+            "KEY"
+        )
+    compares = not keys or bool(against or pair)
+    notes = formed.whole.notes + (
+        comparison_notes(sides, formed.shared) if compares else []
+    )
+    total = Entry("total", formed.whole)
+    return Report(
+        entries,
+        total,
+        keys,
+        notes,
+        inputs.zone,
+        split is not None,
+        compares,
+        pair or "",
+    )
 
 
-def _split(inputs: Inputs, arguments: list[LogArgument], when: str) -> Report:
+def _split(inputs: Inputs, arguments: list[LogArgument], when: str) -> Groups:
     moment = parse_when("--split", when, inputs.zone)
     inputs.selection = inputs.selection._replace(needs_time=True)
-    found = report_split(moment, inputs.sessions(inputs.pooled(arguments)))
-    inputs.require_requests(found.total.tally)
-    for entry in found.entries:
-        if not entry.tally.kinds:
+    formed = split_groups(moment, inputs.sessions(inputs.pooled(arguments)))
+    inputs.require_requests(formed.whole)
+    for group in formed.groups:
+        if not group.tally.kinds:
             raise AuditError(
-                f"no request {entry.name} {when}; --by day shows the dates"
+                f"no request {group.name} {when}; --by day shows the dates"
             )
-    return found
+    return formed
 
 
-def _of_arguments(inputs: Inputs, arguments: list[LogArgument]) -> Report:
+def _of_arguments(inputs: Inputs, arguments: list[LogArgument]) -> Groups:
     logs, named = inputs.read(arguments), []
     for argument, log in zip(arguments, logs, strict=True):
         require_usage(log, argument.title)
         named.append((argument.name, inputs.sessions(log)))
-    found = report_of_logs(named, inputs.sessions(logs[0].joined(*logs[1:])))
+    formed = groups_of_logs(named, inputs.sessions(logs[0].joined(*logs[1:])))
     # Among many groups an empty one is a row of zeros; of two, it leaves no comparison.
-    for entry in found.entries if len(logs) <= 2 else ():
-        inputs.require_requests(entry.tally, entry.name)
-    return found
+    for group in formed.groups if len(logs) <= 2 else ():
+        inputs.require_requests(group.tally, group.name)
+    return formed

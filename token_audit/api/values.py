@@ -2,13 +2,25 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from collections.abc import Collection, Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from fractions import Fraction
 
-from token_audit.model.notes import AuditError
+from token_audit.model.labels import LOG_LABEL, Labels, is_label_name
+from token_audit.model.notes import AuditError, nearest
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_WEEKDAYS = (
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+)
+GivenLabels = Mapping[str, object] | Sequence[str]  # {"user": "ci"} or ["user=ci"]
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
@@ -18,16 +30,20 @@ def parse_zone(name: str | None) -> tzinfo | None:
         return None
     if name.upper() in ("UTC", "Z"):
         return UTC
-    from zoneinfo import ZoneInfo
+    from zoneinfo import ZoneInfo, available_timezones
 
     try:
         return (
             datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
         )
     except (KeyError, ValueError, OSError):
-        raise AuditError(
-            f"--timezone {name}: unknown zone; try UTC, Europe/Berlin or +02:00"
-        ) from None
+        hint = "unknown zone; try UTC, Europe/Berlin or +02:00"
+        if not available_timezones():  # as on Windows
+            hint = (
+                "this Python has no time-zone data; give an offset such as +02:00, "
+                "or run `pip install tzdata`"
+            )
+        raise AuditError(f"--timezone {name}: {hint}") from None
 
 
 def parse_when(
@@ -37,16 +53,33 @@ def parse_when(
     if ago := re.fullmatch(r"([0-9]{1,6})([mhdw])", text):
         return round((time.time() - int(ago[1]) * _SECONDS[ago[2]]) * 1000)
     try:
-        if text in _DAYS_AGO:
-            text = str(datetime.now(zone).date() - timedelta(_DAYS_AGO[text]))
-        moment = datetime.fromisoformat(text)
+        day = _day_meant(text.lower(), datetime.now(zone).date(), as_end)
+        moment = datetime.fromisoformat(day or text)
         if as_end:
-            moment += timedelta(1) if len(text) <= 10 else timedelta(milliseconds=1)
+            moment += (
+                timedelta(1) if day or len(text) <= 10 else timedelta(milliseconds=1)
+            )
         return round(moment.replace(tzinfo=moment.tzinfo or zone).timestamp() * 1000)
     except (ValueError, OverflowError, OSError):
         raise AuditError(
-            f"{option} {text}: not a time; try 2026-08-03, 2026-08-03T14:30, 7d or 12h"
+            f"{option} {text}: not a time; try 2026-08-03, 2026-08-03T14:30, 2026-08, "
+            "tuesday, 7d or 12h"
         ) from None
+
+
+def _day_meant(word: str, today: date, as_end: bool) -> str:
+    """For a word or a month. A weekday is its latest, which may be today."""
+    if word in _DAYS_AGO:
+        return str(today - timedelta(_DAYS_AGO[word]))
+    for number, weekday in enumerate(_WEEKDAYS):
+        if len(word) >= 3 and weekday.startswith(word):
+            return str(today - timedelta((today.weekday() - number) % 7))
+    if not re.fullmatch("[0-9]{4}-[0-9]{2}", word):
+        return ""
+    first = date.fromisoformat(f"{word}-01")
+    return str(
+        (first + timedelta(31)).replace(day=1) - timedelta(1) if as_end else first
+    )
 
 
 def parse_amount(text: str) -> Fraction | None:
@@ -59,3 +92,27 @@ def parse_amount(text: str) -> Fraction | None:
     if found is None:
         return None
     return Fraction(found[1] + re.sub("[,_]", "", found[2])) * _SCALES[found[3]]
+
+
+def sort_column(sort: str | None, top: int | None, columns: Collection[str]) -> str:
+    """The column to sort by, if any. `top` alone keeps the dearest rows."""
+    if top is not None and top < 1:
+        raise AuditError(f"--top {top}: give a number from 1")
+    if sort and sort not in columns:
+        hint = nearest(sort, columns) or "--format csv shows them"
+        raise AuditError(f"--sort {sort}: no such column; {hint}")
+    return sort or ("cost_usd" if top else "")
+
+
+def parse_labels(given: GivenLabels) -> Labels:
+    texts = [given] if isinstance(given, str) else given
+    pairs = (
+        texts.items()
+        if isinstance(texts, Mapping)
+        else (one.partition("=")[::2] for one in texts)
+    )
+    labels = {name.strip(): str(value).strip() for name, value in pairs}
+    for name, value in labels.items():
+        if not (is_label_name(name) and value) or name == LOG_LABEL:
+            raise AuditError(f"--label {name}={value}: not a label; try user=ci")
+    return tuple(sorted(labels.items()))

@@ -9,7 +9,14 @@ from argparse import Namespace
 from token_audit.analysis.gate.judge import FAIL, PASS
 from token_audit.api.check import check
 from token_audit.cli.console import DONE, LIMIT_BROKEN, UNUSABLE, Console
-from token_audit.cli.options import Parser, add_by, add_shared, logs_of, shared_options
+from token_audit.cli.options import (
+    Parser,
+    add_by,
+    add_experiment,
+    add_shared,
+    logs_of,
+    shared_options,
+)
 from token_audit.model.notes import AuditError
 from token_audit.render.gate import gate_page
 
@@ -33,6 +40,7 @@ def add_options(parser: Parser) -> None:
         "--baseline", action="append", default=[], metavar="LOG", help=purpose
     )
     add_by(parser, "hold to the limits each")
+    add_experiment(parser)
     add_shared(parser)
 
 
@@ -48,6 +56,8 @@ def run(options: Namespace, console: Console) -> int:
         min=options.min,
         baseline=options.baseline,
         by=options.by,
+        pair=options.pair,
+        outcomes=options.outcomes,
         **shared_options(options, console),
     )
     console.show(answer, gate_page, options.format)

@@ -40,12 +40,28 @@ def main(arguments: list[str], console: Console) -> int:
         command = import_module(f"token_audit.cli.{name}")
         parser = Parser(f"token-audit {name}", command.__doc__ or "", command.EXAMPLES)
         command.add_options(parser)
-        return int(command.run(parser.parse_intermixed_args(arguments[1:]), console))
+        options = parser.parse_intermixed_args(_with_offsets_joined(arguments[1:]))
+        return int(command.run(options, console))
     except AuditError as error:
         console.say(f"token-audit: {error}")
     except MemoryError:
         console.say("token-audit: out of memory; read fewer logs at a time")
     return UNUSABLE
+
+
+def _with_offsets_joined(arguments: list[str]) -> list[str]:
+    """argparse would take the value of `--timezone -05:00` for an option."""
+    joined: list[str] = []
+    for argument in arguments:
+        if (
+            joined[-1:] == ["--timezone"]
+            and argument[:1] == "-"
+            and argument[1:2].isdigit()
+        ):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
 
 
 def _command(arguments: list[str]) -> str:

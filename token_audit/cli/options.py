@@ -27,12 +27,22 @@ def add_logs(parser: Parser, metavar: str = "LOG") -> None:
         "logs",
         nargs="*",
         metavar=metavar,
-        help="a file, a folder, a quoted pattern or -; by default, piped input or "
-        "else your agents' own logs",
+        help="a file, a folder, a quoted pattern such as 'runs/{task}/*', or -; "
+        "by default, piped input or else your agents' own logs",
+    )
+    parser.add_argument(
+        "--label",
+        action="append",
+        metavar="NAME=VALUE",
+        help="put a label on every session",
     )
     parser.add_argument("--no-cache", action="store_true", help="read every log afresh")
     add = parser.add_argument_group("filters").add_argument
-    add("--since", metavar="WHEN", help="from a date, a time, or 7d or 12h ago")
+    add(
+        "--since",
+        metavar="WHEN",
+        help="a date, time, month or weekday, or 7d or 12h ago",
+    )
     add("--until", metavar="WHEN", help="up to it; a date is inclusive")
     add("--timezone", metavar="ZONE", help="such as UTC or Asia/Tokyo (default: local)")
     add(
@@ -65,11 +75,40 @@ def add_format(parser: Parser, *further: str) -> None:
 
 
 def add_by(parser: Parser, purpose: str) -> None:
+    keys = ", ".join(keys_in(None))
     parser.add_argument(
         "--by",
-        choices=keys_in(None),
+        action="append",
         metavar="KEY",
-        help=f"{purpose} {', '.join(keys_in(None))}",
+        help=f"{purpose} {keys} or label; several as A,B",
+    )
+
+
+def add_groups(parser: Parser) -> None:
+    parser.add_argument(
+        "--split", metavar="WHEN", help="compare before WHEN with after it"
+    )
+    add_by(parser, "a group for each")
+    parser.add_argument(
+        "--against", metavar="VALUE", help="the group that is the baseline"
+    )
+
+
+def add_experiment(parser: Parser) -> None:
+    parser.add_argument(
+        "--pair", metavar="KEY", help="compare like with like, such as by task"
+    )
+    parser.add_argument(
+        "--outcomes", metavar="FILE", help="CSV or JSONL: whether each run passed"
+    )
+
+
+def add_ranking(parser: Parser) -> None:
+    parser.add_argument(
+        "--sort", metavar="COLUMN", help="a column of the CSV; the largest first"
+    )
+    parser.add_argument(
+        "--top", type=int, metavar="N", help="only the first N rows; alone, the dearest"
     )
 
 

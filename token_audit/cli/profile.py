@@ -4,7 +4,13 @@ from argparse import Namespace
 
 from token_audit.api.profile import profile
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.options import Parser, add_by, add_shared, logs_of, shared_options
+from token_audit.cli.options import (
+    Parser,
+    add_groups,
+    add_shared,
+    logs_of,
+    shared_options,
+)
 from token_audit.render.profile import profile_page
 
 EXAMPLES = """
@@ -16,10 +22,7 @@ examples:
 
 
 def add_options(parser: Parser) -> None:
-    parser.add_argument(
-        "--split", metavar="WHEN", help="compare before WHEN with after it"
-    )
-    add_by(parser, "a group for each")
+    add_groups(parser)
     add_shared(parser, "[NAME=]LOG", "folded")
 
 
@@ -28,6 +31,7 @@ def run(options: Namespace, console: Console) -> int:
         *logs_of(options, console),
         by=options.by,
         split=options.split,
+        against=options.against,
         **shared_options(options, console),
     )
     console.show(answer, profile_page, options.format)

@@ -6,7 +6,15 @@ from argparse import Namespace
 
 from token_audit.api.report import report
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.options import Parser, add_by, add_shared, logs_of, shared_options
+from token_audit.cli.options import (
+    Parser,
+    add_experiment,
+    add_groups,
+    add_ranking,
+    add_shared,
+    logs_of,
+    shared_options,
+)
 from token_audit.render.report import report_page
 
 EXAMPLES = """
@@ -14,14 +22,15 @@ examples:
   token-audit report old=runs/monday new=runs/tuesday
   token-audit report --split 2026-08-03      your own logs, before and after
   token-audit report --by model --since 30d --format csv
+  token-audit report --by session --top 10   the dearest, and how to resume them
+  token-audit report 'runs/{arm}/{task}' --by arm --against old --pair task
 """
 
 
 def add_options(parser: Parser) -> None:
-    parser.add_argument(
-        "--split", metavar="WHEN", help="compare before WHEN with after it"
-    )
-    add_by(parser, "a row for each")
+    add_groups(parser)
+    add_experiment(parser)
+    add_ranking(parser)
     add_shared(parser, "[NAME=]LOG")
 
 
@@ -30,6 +39,11 @@ def run(options: Namespace, console: Console) -> int:
         *logs_of(options, console),
         by=options.by,
         split=options.split,
+        against=options.against,
+        pair=options.pair,
+        outcomes=options.outcomes,
+        sort=options.sort,
+        top=options.top,
         **shared_options(options, console),
     )
     console.show(answer, report_page, options.format)

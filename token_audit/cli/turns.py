@@ -4,7 +4,13 @@ from argparse import Namespace
 
 from token_audit.api.turns import turns
 from token_audit.cli.console import DONE, Console
-from token_audit.cli.options import Parser, add_shared, logs_of, shared_options
+from token_audit.cli.options import (
+    Parser,
+    add_ranking,
+    add_shared,
+    logs_of,
+    shared_options,
+)
 from token_audit.render.listing import listing_page
 
 EXAMPLES = """
@@ -18,6 +24,7 @@ def add_options(parser: Parser) -> None:
     parser.add_argument(
         "--requests", action="store_true", help="a row per request, with its rebuild"
     )
+    add_ranking(parser)
     add_shared(parser)
 
 
@@ -25,6 +32,8 @@ def run(options: Namespace, console: Console) -> int:
     answer = turns(
         *logs_of(options, console),
         requests=options.requests,
+        sort=options.sort,
+        top=options.top,
         **shared_options(options, console),
     )
     console.show(answer, listing_page, options.format)

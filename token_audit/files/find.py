@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from typing import NamedTuple
 
 from token_audit.model.doubts import LOOP, UNNAMED
+from token_audit.model.labels import Labels
 from token_audit.model.notes import AuditError, cause_of
 
 STDIN = "-"
@@ -30,6 +31,7 @@ class LogFile(NamedTuple):
     named: bool = False  # given by itself, not found in a folder
     problem: str = ""  # why it cannot be read
     skipped: str = ""  # the kind of doubt for which it is left out
+    labels: Labels = ()
 
 
 def find_files(argument: str, names: Sequence[str] = ()) -> list[LogFile]:
@@ -39,10 +41,19 @@ def find_files(argument: str, names: Sequence[str] = ()) -> list[LogFile]:
     path = argument if os.path.lexists(argument) else os.path.expanduser(argument)
     if os.path.lexists(path):
         return list(_at(path, names, named=True))
-    if not any(mark in path for mark in "*?["):
+    if not any(mark in path for mark in "*?[{"):
         raise AuditError(f"{argument}: no such file or folder; check the path")
+    # Braces are placeholders only if nothing has them in its real name.
+    matches: list[tuple[str, Labels | None]] = [(one, ()) for one in _matches(path)]
+    if not matches and "{" in path:
+        from token_audit.files.placeholders import as_glob, labels_in
+
+        matches = [(one, labels_in(one, path)) for one in _matches(as_glob(path))]
     files = [
-        file for match in _matches(path) for file in _at(match, names, named=False)
+        file._replace(labels=labels)
+        for match, labels in matches
+        if labels is not None
+        for file in _at(match, names, named=False)
     ]
     if not files:
         raise AuditError(f"{argument}: no file matches; check the pattern")

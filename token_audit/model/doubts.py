@@ -22,6 +22,7 @@ class Quantity(Flag):
     REQUESTS = auto()  # how many requests there were, and their input
     OUTPUT = auto()
     MONEY = auto()
+    OUTCOMES = auto()
     USAGE = REQUESTS | OUTPUT | MONEY
     ALL = TURNS | USAGE
 
@@ -402,6 +403,24 @@ STALE_PRICES = DoubtKind(
     "request",
     "Prices were last checked on {details}, long before these logs; upgrade, or "
     "pass --rates FILE.",
+).defined()
+
+# Raised when sessions are matched with --outcomes. No cost depends on them.
+NO_OUTCOME = DoubtKind(
+    "no_outcome",
+    "run",
+    "The pass rate leaves out {count} with no outcome: {details}.",
+    touches=Quantity.OUTCOMES,
+    reason="a run has no outcome",
+    remedy="Give each run one row in the --outcomes file.",
+).defined()
+TWO_OUTCOMES = DoubtKind(
+    "two_outcomes",
+    "run",
+    "The pass rate leaves out {count} with two or more outcomes: {details}.",
+    touches=Quantity.OUTCOMES,
+    reason="a run has two outcomes",
+    remedy="Give each run one row in the --outcomes file.",
 ).defined()
 
 

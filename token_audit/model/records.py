@@ -3,6 +3,7 @@
 from typing import Final, NamedTuple
 
 from token_audit.model.doubts import Doubt
+from token_audit.model.labels import Labels
 from token_audit.model.usage import Usage
 
 NANOS_PER_DOLLAR: Final = 10**9  # a cost that a log states is kept in these
@@ -113,6 +114,7 @@ class Setup(NamedTuple):
     tools_hash: str = ""
     platform: str = ""  # a cloud whose prices differ from the maker's
     caller_log: str = ""  # a hash that ties a subagent's own log to its rollup
+    labels: Labels = ()
 
 
 class Request(NamedTuple):
@@ -208,6 +210,7 @@ class Event(NamedTuple):
     tokens_before: int = 0
     tokens_after: int = 0
     is_echo: bool = False  # another log may hold it too, under another id
+    labels: Labels = ()
 
 
 class Records(NamedTuple):
@@ -247,3 +250,7 @@ class Session(NamedTuple):
     events: list[Event]
     breaks: list[Break]
     doubts: list[Doubt]
+    labels: Labels = ()  # for those of its requests that lack their own
+
+    def labels_of(self, request: Request) -> dict[str, str]:
+        return dict(self.labels + request.setup.labels)

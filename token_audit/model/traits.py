@@ -9,6 +9,7 @@ class Controls(NamedTuple):
     The defaults speak to those who call an API from their own code.
     """
 
+    resume: str = ""  # a command, with {} for the session's id
     instructions: str = "the system prompt"
     compact: str = "summarise the history"
     clear: str = "start a new session"

@@ -1,12 +1,11 @@
 """A user's own rates, typed by hand or saved from a spreadsheet."""
 
-import csv
-import io
 import json
 import re
 from datetime import date
 from fractions import Fraction
 
+from token_audit.files.tables import find_table
 from token_audit.files.text import read_text
 from token_audit.model.names import parse_model
 from token_audit.model.notes import AuditError
@@ -39,15 +38,10 @@ def read_rate_file(path: str) -> list[Rate]:
     text = read_text(path, _MAX_BYTES)
     if text.lstrip().startswith("{"):
         return _from_json(path, text)
-    for delimiter in ",;\t":
-        rows = _rows(text, delimiter)
-        for index, (_, cells) in enumerate(rows):
-            columns = [_column(cell) for cell in cells]
-            if {"model", "input", "output"} <= set(columns):
-                return _rates(
-                    path, rows[index][0], columns, rows[index + 1 :], delimiter
-                )
-    raise AuditError(f"{path}: no header line; it should be {HEADER}")
+    table = find_table(text, _column, {"model", "input", "output"}.issubset)
+    if table is None:
+        raise AuditError(f"{path}: no header line; it should be {HEADER}")
+    return _rates(path, *table)
 
 
 def _from_json(path: str, text: str) -> list[Rate]:
@@ -60,18 +54,6 @@ def _from_json(path: str, text: str) -> list[Rate]:
     if not rates:
         raise AuditError(f"{path}: no header line, nor LiteLLM's prices; try {HEADER}")
     return rates
-
-
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error:
-        return []
-    return [
-        (line, row) for line, row in rows if any(row) and row[0][:1] not in ("#", "`")
-    ]
 
 
 def _column(title: str) -> str:

@@ -31,6 +31,7 @@ _TYPES = (
     *("token_usage_record", "world_state"),
 )
 _CONTROLS = Controls(
+    resume="codex resume {}",
     instructions="AGENTS.md",
     compact="run /compact",
     clear="run /new",

@@ -27,6 +27,7 @@ from token_audit.readers.shared.reader import Reader, folder
 _SOURCE = "copilot"
 _Totals = dict[str, Usage]  # by model
 _CONTROLS = Controls(
+    resume="copilot --resume={}",
     instructions="AGENTS.md",
     compact="run /compact",
     clear="run /clear",

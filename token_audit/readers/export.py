@@ -10,6 +10,7 @@ from typing import Any, get_origin
 
 from token_audit.files.json_records import Record
 from token_audit.model.doubts import DOUBT_KINDS, Doubt
+from token_audit.model.labels import Labels, is_label_name
 from token_audit.model.notes import AuditError
 from token_audit.model.records import (
     Event,
@@ -123,7 +124,10 @@ def _value(wanted: Any, value: Any, key: str) -> Any:
         return _value(wanted.__args__[0], value, key)
     elif hasattr(wanted, "_fields"):
         return _record(wanted, value, key)
-    elif get_origin(wanted) is tuple and type(value) is list:
+    elif wanted == Labels and isinstance(value, dict):
+        if all(is_label_name(own) and type(text) is str for own, text in value.items()):
+            return tuple(sorted(value.items()))
+    elif get_origin(wanted) is tuple and type(value) is list and wanted != Labels:
         return tuple(_value(wanted.__args__[0], one, key) for one in value)
     raise BadRecordError(f"{key} has a wrong value")
 
@@ -176,6 +180,8 @@ def _stored(record: Any) -> Record:
         if key in _TIMES:
             moment = _EPOCH + timedelta(milliseconds=value)
             value = moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        elif key == "labels":
+            value = dict(value)
         elif key in ("totals", "added"):
             value = [_stored(one) for one in value]
         elif isinstance(value, (Usage, Setup)):

@@ -24,6 +24,7 @@ _KEPT_WITHIN = 20  # milliseconds in which a compression logs the kept messages 
 _SNAPSHOT = "<state_snapshot>"
 _MESSAGE_TYPES = ("user", "gemini", "info", "error", "warning")
 _CONTROLS = Controls(
+    resume="gemini --resume {}",
     instructions="GEMINI.md",
     compact="run /compress",
     clear="run /clear",

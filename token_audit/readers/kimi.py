@@ -21,6 +21,7 @@ from token_audit.readers.shared.reader import Reader, folder
 _SOURCE = "kimi-code"
 _WIRE = "wire.jsonl"
 _CONTROLS = Controls(
+    resume="kimi --session session_{}",
     instructions="AGENTS.md",
     compact="run /compact",
     clear="run /new",

@@ -41,6 +41,7 @@ ORDER BY message.session_id, message.time_created, message.id, part.id
 _DEEPEST = 10  # subagents within subagents
 _MESSAGES_V2 = "SELECT * FROM session_message ORDER BY session_id, seq"
 _CONTROLS = Controls(
+    resume="opencode --session {}",
     instructions="AGENTS.md",
     compact="run /compact",
     clear="run /new",

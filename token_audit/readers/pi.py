@@ -26,6 +26,7 @@ from token_audit.readers.shared.reader import Reader, folder
 _SOURCE = "pi"
 _EVENT_PREFIXES = ("agent_", "turn_", "message_", "tool_execution_", "compaction_")
 _CONTROLS = Controls(
+    resume="pi --session {}",
     instructions="AGENTS.md",
     compact="run /compact",
     clear="run /new",

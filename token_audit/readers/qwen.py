@@ -38,6 +38,7 @@ _EVENT_KEYS = (
     "total_token_count",
 )
 _CONTROLS = Controls(
+    resume="qwen --resume {}",
     instructions="QWEN.md",
     compact="run /compress",
     clear="run /clear",

@@ -5,7 +5,14 @@ from fractions import Fraction
 
 from token_audit.analysis.columns import Entry
 from token_audit.analysis.compare import Comparison
-from token_audit.analysis.interval import FEWEST_SESSIONS, HIGHER, LOWER
+from token_audit.analysis.interval import (
+    FEWEST_SESSIONS,
+    FEWEST_TASKS,
+    HIGHER,
+    LOWER,
+    NO_CLEAR_CHANGE,
+    Interval,
+)
 from token_audit.analysis.keys import Key
 from token_audit.analysis.numbers import (
     Cell,
@@ -15,10 +22,14 @@ from token_audit.analysis.numbers import (
     percent,
     scaled,
 )
+from token_audit.analysis.table import change
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import UNCERTAIN
 from token_audit.model.notes import counted
 from token_audit.render.page import Block, Grid, Prose, bar
+from token_audit.render.words import shortened
+
+_MOST_TASKS = 3
 
 
 def cost_of(tally: Tally, cost: Cell) -> str:
@@ -29,9 +40,9 @@ def cost_of(tally: Tally, cost: Cell) -> str:
 
 
 def how_it_changed(comparison: Comparison) -> str:
-    size, change = abs(comparison.change_usd), comparison.change_pct
+    size, share = abs(comparison.change_usd), comparison.change_pct
     verb = "fell" if comparison.change_usd < 0 else "rose"
-    how_far = "" if change is None else f" {percent(abs(change))},"
+    how_far = "" if share is None else f" {percent(abs(share))},"
     return f"{verb}{how_far} by {money(size)}" if size else "did not change"
 
 
@@ -81,25 +92,99 @@ def _in_words(change_pct: Fraction) -> str:
     return f"{shown} times {'cheaper' if factor < 1 else 'dearer'}"
 
 
-def verdict(comparison: Comparison, before: Tally, after: Tally) -> Prose:
-    word = comparison.interval.verdict
-    if interval := span(comparison):
-        tone = {LOWER: "good", HIGHER: "bad"}.get(word, "strong")
-        if comparison.interval.is_vast:
-            return Prose(
-                f"Verdict: {word}. The sessions differ so much that it may be "
-                f"anything from {interval}.",
-                tone,
-            )
-        return Prose(f"Verdict: {word} (95% interval {interval}).", tone)
-    fewer, more = sorted(len(side.session_turns) for side in (before, after))
+def verdict(entry: Entry, subject: str = "Verdict") -> list[Block]:
+    """Whether the change is beyond noise, and else what these runs could have found."""
+    found, baseline = entry.comparison, entry.baseline
+    if found is None or baseline is None:
+        return []
+    word, ends, passing = found.interval.verdict, span(found), pass_rates(entry)
+    if not ends:
+        return [Prose(f"{_too_few(found, baseline.tally, entry.tally)}{passing}.")]
+    text = f"{subject}: {word} (95% interval {ends}){passing}."
+    if found.interval.is_vast:
+        text = (
+            f"{subject}: {word}{passing}. The sessions differ so much that it may be "
+            f"anything from {ends}."
+        )
+    tone = "strong" if passing else {LOWER: "good", HIGHER: "bad"}.get(word, "strong")
+    return [Prose(text, tone, hang=2), *_enough_runs(found.interval)]
+
+
+def pass_rates(entry: Entry) -> str:
+    """The end of a sentence, if the cheaper side passes less often."""
+    sides = entry.cheaper_but_worse()
+    if sides is None:
+        return ""
+    cheaper, other = sides
+    rates = f"{percent(cheaper.tally.pass_pct)} against {percent(other.tally.pass_pct)}"
+    return f", but {cheaper.name}, the cheaper side, passes less often: {rates}"
+
+
+def _too_few(found: Comparison, before: Tally, after: Tally) -> str:
+    if found.pairs:
+        return (
+            f"Too few runs to say whether this repeats; pairing needs {FEWEST_TASKS} "
+            "tasks, or 2 runs a side of each"
+        )
+    fewer, more = sorted(side.sessions for side in (before, after))
     have = "One session" if fewer == 1 else counted(fewer, "session")
     where = "a side" if fewer == more else "on one side"
     verb = "is" if fewer == 1 else "are"
-    return Prose(
+    return (
         f"{have} {where} {verb} too few to say whether this repeats; "
-        f"{FEWEST_SESSIONS} are needed."
+        f"{FEWEST_SESSIONS} are needed"
     )
+
+
+def _enough_runs(interval: Interval) -> list[Block]:
+    if interval.verdict != NO_CLEAR_CHANGE or not interval.detectable:
+        return []
+    size = Fraction(interval.detectable)
+    what = (
+        f"{fixed(1 + size / 100, 0)}-fold change"
+        if size > 400
+        else f"change of {percent(size)}"
+    )
+    text = (
+        f"These runs could have found a {what}."
+        if size < 10**5
+        else "These runs could have found no change."
+    )
+    needs = [
+        f"{pct}% takes about {_roughly(interval.sessions_to_find(pct))}"
+        for pct in (10, 5)
+        if pct < size
+    ]
+    return [
+        Prose(
+            text + f" To find {', and '.join(needs)} runs a side." * bool(needs), hang=2
+        )
+    ]
+
+
+def _roughly(count: int) -> str:
+    return f"{round(count, min(2 - len(str(count)), 0)):,}"
+
+
+def task_lines(entry: Entry) -> list[Block]:
+    """Which side won how many tasks, and the tasks that moved the cost most."""
+    found = entry.comparison
+    if not (found and found.pairs and entry.baseline):
+        return []
+    lost, won = found.tasks_won()
+    rows = [
+        (task, money(before), money(after), percent(change(before, after), signed=True))
+        for task, before, after in found.pairs[:_MOST_TASKS]
+    ]
+    names = (shortened(name, 18) for name in (entry.baseline.name, entry.name))
+    return [
+        Prose(
+            f"Of {counted(len(found.pairs), 'task')}, {entry.name} is cheaper on "
+            f"{won} and {entry.baseline.name} on {lost}.",
+            hang=2,
+        ),
+        Grid(("moved most, a turn", *names, "change"), rows, "lrrr", indent=2),
+    ]
 
 
 def shown_values(entry: Entry, keys: Sequence[Key]) -> list[str]:

@@ -10,7 +10,13 @@ from token_audit.analysis.report.summary import shares_of
 from token_audit.analysis.table import Unit
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import counted
-from token_audit.render.comparison import parts_moved, shown_name, span, what_moved
+from token_audit.render.comparison import (
+    parts_moved,
+    shown_name,
+    span,
+    task_lines,
+    what_moved,
+)
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
 
 
@@ -98,7 +104,7 @@ def _cause(entry: Entry, gate: Gate) -> list[Block]:
         moved = what_moved(entry.comparison, f"Cost per turn{where}")
         if interval := span(entry.comparison):
             moved.append(Prose(f"95% interval: {interval}."))
-        return [*moved, *parts_moved(entry.comparison)]
+        return [*moved, *parts_moved(entry.comparison), *task_lines(entry)]
     if entry.tally.cost is None:
         return []
     shares = shares_of(entry.tally)

@@ -11,6 +11,7 @@ from token_audit.model.text import short_id, short_time
 from token_audit.model.usage import KINDS
 from token_audit.render.comparison import cost_of
 from token_audit.render.page import Grid, Page, Prose, footnotes
+from token_audit.render.ways_back import ways_back
 from token_audit.render.words import LIST_PRICES
 
 _COUNTS = ("input", "creation", "read", "output", "cost")
@@ -20,19 +21,43 @@ def listing_page(listing: Listing) -> Page:
     """A table for each session, as its id and project would fill every line."""
     grid_of = _request_grid if "request" in listing.columns else _turn_grid
     sessions = groupby(listing.table().rows, itemgetter("session", "project"))
-    page: Page = [
-        [
-            Prose(f"Session {short_id(id)}" + f", {project}" * bool(project), "strong"),
-            grid_of(list(rows)),
+    page = (
+        _ranking(listing)
+        if listing.is_ranked
+        else [
+            [
+                Prose(
+                    f"Session {short_id(id)}" + f", {project}" * bool(project), "strong"
+                ),
+                grid_of(list(rows)),
+            ]
+            for (id, project), rows in sessions
         ]
-        for (id, project), rows in sessions
-    ]
+    )
     tally = listing.tally
     spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
     return [
         *page,
         [Prose(f"Total: {spent}.", "strong"), *footnotes(listing.notes, LIST_PRICES)],
     ]
+
+
+def _ranking(listing: Listing) -> Page:
+    rows = list(listing.table().rows)
+    cells = [
+        (
+            short_id(row["session"]),
+            str(row["project"] or "-"),
+            str(row["turn"]),
+            _start(row),
+            *_counts(row),
+        )
+        for row in rows
+    ]
+    grid = Grid(
+        ("session", "project", "turn", "start", *_COUNTS), cells, "llrrrrrrr", (4, 7)
+    )
+    return [[grid], ways_back((str(row["session"]) for row in rows), listing.tally)]
 
 
 def _counts(row: Row) -> tuple[str, ...]:

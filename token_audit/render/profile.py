@@ -32,8 +32,17 @@ _MOST_DETAILS, _MOST_MOVED = 5, 2
 
 
 def profile_page(profile: Profile) -> Page:
-    first, *others = zip(profile.entries, profile.trees, strict=True)
-    page = [section for other in others for section in _moved(*first, *other)]
+    sides = list(zip(profile.entries, profile.trees, strict=True))
+    named, first = (
+        {entry.name: (entry, tree) for entry, tree in reversed(sides)},
+        sides[0],
+    )
+    page = [
+        section
+        for entry, tree in sides
+        if entry.baseline
+        for section in _moved(*named[entry.baseline.name], entry, tree)
+    ]
     return [*(page or _tree(*first)), footnotes(profile.notes, _METHOD, LIST_PRICES)]
 
 
@@ -140,7 +149,7 @@ def _moved(before: Entry, baseline: list[Node], after: Entry, tree: list[Node]) 
     return [
         [heading],
         [grid],
-        [verdict(found, before.tally, after.tally), *unused_lines(after.tally.parts)],
+        [*verdict(after), *unused_lines(after.tally.parts)],
     ]
 
 

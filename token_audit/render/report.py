@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from token_audit.analysis.columns import Entry
-from token_audit.analysis.numbers import Cell, compact, money, number, percent, tenths
+from token_audit.analysis.numbers import Cell, money, number, percent, tenths
 from token_audit.analysis.report.summary import (
     Report,
     leads_with_dollars,
@@ -19,11 +19,11 @@ from token_audit.model.notes import counted
 from token_audit.render.comparison import (
     cost_of,
     parts_moved,
-    shown_values,
-    span,
+    task_lines,
     verdict,
     what_moved,
 )
+from token_audit.render.group_table import against_baselines, group_table
 from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
 from token_audit.render.words import LIST_PRICES, shortened
 
@@ -32,18 +32,18 @@ _LONGEST_HEADING = 22
 
 
 def report_page(report: Report) -> Page:
-    if report.keys or len(report.entries) > 2:
-        page = _row_each(report)
-    elif len(report.entries) == 2:
-        page = _before_and_after(report)
-    else:
-        page = _summary(report.entries[0])
-    page.append(footnotes(report.notes, LIST_PRICES))
+    page = [*report_body(report), footnotes(report.notes, LIST_PRICES)]
     if entries := worth_explaining(report):
-        page[-1].append(
-            _pointer(entries, is_named=len(report.entries) == 2 and not report.keys)
-        )
+        page[-1].append(_pointer(entries, is_named=report.is_before_and_after))
     return page
+
+
+def report_body(report: Report) -> Page:
+    if report.is_before_and_after:
+        return _before_and_after(report)
+    if len(report.entries) == 1 and not (report.keys or report.left_out):
+        return _summary(report.entries[0])
+    return [*group_table(report), *against_baselines(report)]
 
 
 def _pointer(entries: list[Entry], is_named: bool) -> Prose:
@@ -70,6 +70,10 @@ def _summary(entry: Entry) -> Page:
     if tally.requests is not None:
         facts.append(counted(tally.requests, "request"))
     facts.append(f"cache hit {percent(row['cache_hit_pct'])}")
+    if tally.judged_runs:
+        facts.append(
+            f"{percent(tally.pass_pct)} passed at {money(tally.cost_per_pass)} a pass"
+        )
     if tally.limit_hits:
         facts.append(f"usage limit hit {counted(tally.limit_hits, 'time')}")
     shares = shares_of(tally)
@@ -106,7 +110,13 @@ def _before_and_after(report: Report) -> Page:
 
     changes = per_turn_changes(before.tally, after.tally)
     tokens = [line(f"  {k}", f"{k}_per_turn", number, changes[k]) for k in _KINDS_SHOWN]
-    dollars = [cost("  cost", "cost_per_turn_usd", after.cell("change_pct"))]
+    dollars = [
+        cost(
+            "  cost",
+            "cost_per_turn_usd",
+            _change(sides, "cost_per_turn_usd") if after.comparison else None,
+        )
+    ]
     rows = [line("turns", "turns", number), ["per turn", "", "", ""]]
     rows += dollars + tokens if leads_with_dollars(report) else tokens + dollars
     if any(side.tally.requests is not None for side in sides):
@@ -135,6 +145,16 @@ def _before_and_after(report: Report) -> Page:
         rows.insert(0, line("sessions", "sessions", number))
     if any(side.tally.limit_hits for side in sides):
         rows.append(line("usage limit hits", "limit_hits", number))
+    if any(side.tally.judged_runs for side in sides):
+        rows.append(line("passed", "pass_pct", percent))
+        rows.append(
+            line(
+                "cost per pass",
+                "cost_per_pass_usd",
+                money,
+                _change(sides, "cost_per_pass_usd"),
+            )
+        )
     names = (shortened(side.name, _LONGEST_HEADING) for side in sides)
     table: list[Block] = [Grid(("", *names, "change"), rows, "lrrr")]
     if after.comparison is None:
@@ -142,14 +162,17 @@ def _before_and_after(report: Report) -> Page:
             table,
             [Prose("No change or verdict is given while a cost is unknown.")],
         ]
-    judged = verdict(after.comparison, before.tally, after.tally)
     totals = (
         _why_the_total_changed(before.tally, after.tally) if report.is_split else []
     )
+    subject = (
+        f"Paired by {report.pair}, cost per turn" if report.pair else "Cost per turn"
+    )
     return [
         table,
-        what_moved(after.comparison),
-        [judged, *totals, *parts_moved(after.comparison)],
+        what_moved(after.comparison, subject),
+        task_lines(after),
+        [*verdict(after), *totals, *parts_moved(after.comparison)],
     ]
 
 
@@ -173,57 +196,4 @@ def _why_the_total_changed(before: Tally, after: Tally) -> list[Block]:
             f"{'cheaper' if by_cost < 0 else 'dearer'} ones.",
             hang=2,
         )
-    ]
-
-
-def _row_each(report: Report) -> Page:
-    entries = report.entries
-    largest = max(entry.tally.cost or Fraction(0) for entry in entries)
-    has_hits = bool(report.total.tally.limit_hits)
-    rows = [
-        (
-            *shown_values(entry, report.keys),
-            number(entry.cell("turns")),
-            compact(entry.tally.usage.tokens),
-            percent(entry.cell("cache_hit_pct")),
-            *[number(entry.cell("limit_hits"))] * has_hits,
-            money(entry.cell("cost_per_turn_usd")),
-            cost_of(entry.tally, entry.cell("cost_usd")),
-            "" if entry is report.total else bar(entry.cell("cost_usd"), largest),
-        )
-        for entry in (*entries, report.total)
-    ]
-    titles = [key.title or key.name for key in report.keys] or [""]
-    hits = ["limit hits"] * has_hits
-    header = (*titles, "turns", "tokens", "cache hit", *hits, "per turn", "cost", "")
-    page: Page = [
-        [
-            Grid(
-                header,
-                rows,
-                "l" * len(titles) + "r" * (len(header) - len(titles) - 1) + "l",
-                spare=(len(titles) + 1, len(titles) + 2),
-            )
-        ]
-    ]
-    return [*page, [] if report.keys else _against_first(entries)]
-
-
-def _against_first(entries: list[Entry]) -> list[Block]:
-    rows = [
-        (
-            name,
-            percent(found.change_pct, signed=True),
-            span(found),
-            found.interval.verdict,
-        )
-        if found
-        else (name, percent(None), "", "a cost is unknown")
-        for name, _, found, _ in entries[1:]
-    ]
-    has_intervals = any(row[2] for row in rows)
-    header = ("", "change", "95% interval" * has_intervals, "verdict")
-    return [
-        Prose(f"Cost per turn against {entries[0].name}:", "strong"),
-        Grid(header, rows, "lrrl", indent=2),
     ]

@@ -16,6 +16,7 @@ from token_audit.scanning.packing import unpack, unpack_requests
 from token_audit.scanning.scan import Scanned
 from token_audit.scanning.shared_ids import clusters_of, has_id
 from token_audit.sessions.duplicates.merge import merge
+from token_audit.sessions.labelled import labelled
 from token_audit.sessions.totals.increment import Increment
 from token_audit.sessions.totals.printed_increments import increments_of
 from token_audit.sessions.turns import form_session
@@ -82,9 +83,10 @@ class Log:
         scan = one.scan
         results = unpack(scan.results) if scan.results else []
         events = unpack(scan.events) if scan.events else []
-        return Records(
+        records = Records(
             unpack_requests(scan.requests), results, events, self._doubts(one)
         )
+        return labelled(records, one.file.labels)
 
     def _doubts(self, one: Scanned) -> list[Doubt]:
         """A file's doubts. Those of an export lapse once their log is read again."""

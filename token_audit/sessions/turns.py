@@ -2,7 +2,9 @@
 
 from bisect import bisect_left
 from collections import Counter
+from operator import attrgetter
 
+from token_audit.model.labels import Labels
 from token_audit.model.records import (
     Break,
     Event,
@@ -46,7 +48,17 @@ def form_session(records: Records, increments: dict[str, Increment]) -> Session:
         _still_true(events, requests),
         _breaks(events, turns),
         doubts,
+        _labels(records),
     )
+
+
+def _labels(records: Records) -> Labels:
+    """Those on which its records do not differ."""
+    every = set(map(attrgetter("setup.labels"), (*records.requests, *records.results)))
+    every.update(event.labels for event in records.events)
+    pairs = {pair for own in every for pair in own}
+    names = Counter(name for name, _ in pairs)
+    return tuple(sorted((name, value) for name, value in pairs if names[name] == 1))
 
 
 def _by_turn(requests: list[Request]) -> dict[str, list[Request]]:

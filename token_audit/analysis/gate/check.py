@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from token_audit.analysis.columns import Entry, Form, ReportColumn
+from token_audit.analysis.compare import unpaired_tasks
 from token_audit.analysis.gate.judge import (
     FAIL,
     PASS,
@@ -34,6 +35,7 @@ GATE_COLUMNS = {
 }
 WHOLE = "total"
 _WORST_FIRST = (FAIL, UNJUDGED, PASS)
+_UNPAIRED = "some tasks are on one side only. Run the same tasks on both."
 _EXPECT_SOME = "Mend the runs, or expect some with --max failed_turns=N."
 
 
@@ -137,7 +139,10 @@ def judge_all(
         failed = sum(
             one.status == FAIL and bool(one.entry.values or not keys) for one in each
         )
-        judgements.append(min(each, key=_badness)._replace(groups_failed=failed))
+        worst = min(each, key=_badness)._replace(groups_failed=failed)
+        if worst.status != FAIL and earlier and unpaired_tasks(earlier, whole):
+            worst = worst._replace(status=UNJUDGED, reason=_UNPAIRED)
+        judgements.append(worst)
     return Gate(judgements, keys, len(every.groups), whole, earlier, _notes(every))
 
 
@@ -203,8 +208,8 @@ def _notes(every: _Comparisons) -> list[Note]:
         notes += [
             one._replace(text=f"Baseline: {one.text}") for one in every.baseline.notes
         ]
-        sides = [Group("the baseline", every.baseline), Group("the log", every.whole)]
-        notes += comparison_notes(sides, 0)
+        sides = Group("the baseline", every.baseline), Group("the log", every.whole)
+        notes += comparison_notes([sides])
     return notes
 
 

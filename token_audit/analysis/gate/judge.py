@@ -9,6 +9,7 @@ from typing import Final, NamedTuple
 
 from token_audit.analysis.columns import Entry, Form, ReportColumn
 from token_audit.analysis.compare import compare
+from token_audit.analysis.grouping import Group
 from token_audit.analysis.tally import Tally
 from token_audit.model.doubts import (
     AT_LEAST,
@@ -52,7 +53,8 @@ class Sides(NamedTuple):
 
     def entry(self) -> Entry:
         found = compare(self.before, self.after) if self.before else None
-        return Entry(self.name, self.after, found, self.values)
+        baseline = Group("the baseline", self.before) if self.before else None
+        return Entry(self.name, self.after, found, self.values, baseline)
 
 
 class Judgement(NamedTuple):
@@ -146,6 +148,9 @@ def _why_empty(
 ) -> str:
     if column.is_change and sides.before is None:
         return "it needs --baseline LOG."
+    for doubt, in_baseline in doubts:
+        if Quantity.OUTCOMES in DOUBT_KINDS[doubt.kind].touches & column.made_of:
+            return _reason(doubt, in_baseline)
     unpriced = [pair for pair in doubts if pair[0].kind in (UNPRICED, NO_MODEL)]
     if unpriced and Quantity.MONEY in column.made_of:
         return _reason(*unpriced[0])

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from token_audit.analysis.grouping import Sessions
 from token_audit.analysis.numbers import money
-from token_audit.analysis.priced import PricedSession
+from token_audit.analysis.priced import Extras, PricedSession
 from token_audit.analysis.table import iso_time
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
@@ -40,7 +40,7 @@ def limit_notes(
                 for one in priced.charges
                 if time - _WINDOW < (one.request.time or 0) <= time
             ]
-            tally.add(priced._replace(with_parts=True), own)
+            tally.add(priced._replace(extras=Extras(with_parts=True)), own)
     for time, tally in tallies.items():
         hit = f"A usage limit was hit at {short_time(iso_time(time, zone))}."
         yield Note("limit", f"{hit} {_what_filled(tally)}")

@@ -4,15 +4,22 @@ from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from itertools import groupby
 from math import inf
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple
 
 from token_audit.analysis.numbers import Cell
 from token_audit.analysis.priced import Charge, PricedSession
-from token_audit.analysis.table import Columns, Table, Unit, iso_time
+from token_audit.analysis.table import (
+    Columns,
+    Table,
+    Unit,
+    iso_time,
+    label_column,
+    largest_first,
+)
 from token_audit.analysis.tally import Tally
 from token_audit.model.notes import Note
-from token_audit.model.records import ANTHROPIC, UNKNOWN_AGENT, RequestKind
+from token_audit.model.records import ANTHROPIC, UNKNOWN_AGENT, Request, RequestKind
 from token_audit.model.usage import KINDS, Usage, total
 from token_audit.pricing.price import dollars
 
@@ -44,11 +51,21 @@ REQUEST_COLUMNS = {
 }
 
 
+_Listed = tuple[tuple[Cell, ...], Request]  # a row, and the request whose labels it has
+
+
 class Listing(NamedTuple):
     columns: Columns
     rows: list[tuple[Cell, ...]]  # tuples, as there may be a million
     tally: Tally
     notes: list[Note]
+    is_ranked: bool = False
+
+    def ranked(self, column: str, top: int | None) -> "Listing":
+        cell_of = itemgetter(list(self.columns).index(column))
+        return self._replace(
+            rows=largest_first(self.rows, cell_of, top), is_ranked=True
+        )
 
     def table(self) -> Table:
         rows = (dict(zip(self.columns, row, strict=True)) for row in self.rows)
@@ -66,12 +83,19 @@ def list_turns(
         for first in priced.shown[:1]:
             turns = groupby(priced.shown, attrgetter("turn"))
             blocks[first.request.time or inf, priced.session.id] = [
-                row for _, own in turns for row in rows_of(priced, list(own), zone)
+                (row, priced.session.labels + request.setup.labels)
+                for _, own in turns
+                for row, request in rows_of(priced, list(own), zone)
             ]
-    rows = [row for start in sorted(blocks) for row in blocks[start]]
-    return Listing(
-        REQUEST_COLUMNS if by_request else TURN_COLUMNS, rows, tally, tally.notes
-    )
+    labelled = [pair for start in sorted(blocks) for pair in blocks[start]]
+    columns = REQUEST_COLUMNS if by_request else TURN_COLUMNS
+    names = sorted({name for _, labels in labelled for name, _ in labels})
+    rows = [
+        (*row, *map(dict(labels).get, names)) if names else row
+        for row, labels in labelled
+    ]
+    columns = columns | {label_column(name, columns): Unit.TEXT for name in names}
+    return Listing(columns, rows, tally, tally.notes)
 
 
 def _usage(charges: list[Charge]) -> Usage:
@@ -85,7 +109,7 @@ def _cost(charges: list[Charge]) -> Cell:
 
 def _turn_rows(
     priced: PricedSession, charges: list[Charge], zone: tzinfo | None
-) -> Iterator[tuple[Cell, ...]]:
+) -> Iterator[_Listed]:
     kinds = [charge.request.kind for charge in charges]
     requests = sum(map(kinds.count, RequestKind.COUNTED))
     first = next(
@@ -93,21 +117,27 @@ def _turn_rows(
     ).request
     unpriced = [charge.request.kind for charge in charges if charge.price.problem]
     yield (
-        priced.session.id,
-        charges[0].turn,
-        iso_time(charges[0].request.start, zone),
-        first.setup.model or None,
-        requests if requests and RequestKind.TURN not in kinds else None,
-        *_usage(charges).kinds,
-        _cost(charges),
-        max(sum(kind in RequestKind.COUNTED for kind in unpriced), int(bool(unpriced))),
-        priced.session.project or None,
+        (
+            priced.session.id,
+            charges[0].turn,
+            iso_time(charges[0].request.start, zone),
+            first.setup.model or None,
+            requests if requests and RequestKind.TURN not in kinds else None,
+            *_usage(charges).kinds,
+            _cost(charges),
+            max(
+                sum(kind in RequestKind.COUNTED for kind in unpriced),
+                int(bool(unpriced)),
+            ),
+            priced.session.project or None,
+        ),
+        first,
     )
 
 
 def _request_rows(
     priced: PricedSession, charges: list[Charge], zone: tzinfo | None
-) -> Iterator[tuple[Cell, ...]]:
+) -> Iterator[_Listed]:
     remainders: dict[str, list[Charge]] = {}
     for charge in charges:
         if charge.request.kind in RequestKind.SUMS:
@@ -127,7 +157,7 @@ def _request_rows(
 
 def _request_row(
     priced: PricedSession, charge: Charge, usage: Usage, cost: Cell, zone: tzinfo | None
-) -> tuple[Cell, ...]:
+) -> _Listed:
     request, rebuild = charge.request, charge.rebuild
     rebuilt: tuple[Cell, ...] = (None, None, None)
     if rebuild:
@@ -150,4 +180,4 @@ def _request_row(
         *rebuilt,
         priced.session.project or None,
         request.setup.source,
-    )
+    ), request

@@ -1,23 +1,30 @@
 """The report's rows, which `check` also judges."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
+from datetime import tzinfo
 from fractions import Fraction
 from typing import NamedTuple
 
 from token_audit.analysis.columns import REPORT_COLUMNS, Entry
-from token_audit.analysis.compare import SEARCHES, compare
-from token_audit.analysis.grouping import Group, Sessions, group_by, tally_of
-from token_audit.analysis.keys import Key, split_key
-from token_audit.analysis.priced import PricedSession
-from token_audit.analysis.table import Table, change, percent_of, ratio
-from token_audit.analysis.tally import Tally
+from token_audit.analysis.compare import SEARCHES
+from token_audit.analysis.keys import Key
+from token_audit.analysis.table import (
+    Columns,
+    Row,
+    Table,
+    Unit,
+    change,
+    label_column,
+    largest_first,
+    local,
+    percent_of,
+    ratio,
+)
+from token_audit.analysis.tally import About, Tally
 from token_audit.analysis.unlike import (
-    comparison_notes,
     crosses_providers,
-    sessions_in_common,
 )
 from token_audit.model.notes import Note
-from token_audit.model.records import RequestKind
 from token_audit.model.usage import KINDS
 from token_audit.pricing.price import dollars
 
@@ -29,11 +36,54 @@ class Report(NamedTuple):
     total: Entry
     keys: Sequence[Key]  # those of --by
     notes: list[Note]
+    zone: tzinfo | None
     is_split: bool = False
+    compares: bool = True  # whether comparisons were asked for; a table always has them
+    pair: str = ""  # the key of --pair
+    sorted_by: str = ""
+    left_out: int = 0  # rows, by --top
+
+    @property
+    def is_before_and_after(self) -> bool:
+        is_plain = len(self.entries) == 2 and len(self.keys) < 2 and not self.sorted_by
+        return is_plain and self.compares
+
+    @property
+    def lists_sessions(self) -> bool:
+        return any(key.name == "session" for key in self.keys)
+
+    def columns(self) -> Columns:
+        figures = {name: column.unit for name, column in REPORT_COLUMNS.items()}
+        named = [label_column(key.name, figures) for key in self.keys]
+        keys = dict.fromkeys(
+            named + ["date", "project"] * self.lists_sessions, Unit.TEXT
+        )
+        # Where `group` says it all, the columns keep their places.
+        if len(self.keys) == 1 and not self.keys[0].is_label:
+            return figures | keys
+        return {"group": Unit.TEXT} | keys | figures
+
+    def row(self, entry: Entry) -> Row:
+        row = entry.row()
+        if self.lists_sessions:
+            about = min(entry.tally.about.values(), default=About(0, "", ""))
+            row["date"] = (
+                str(local(about.start, self.zone).date()) if about.start else None
+            )
+            row["project"] = about.project or None
+        names = (label_column(key.name, REPORT_COLUMNS) for key in self.keys)
+        return row | dict(zip(names, entry.values, strict=False))
 
     def table(self) -> Table:
-        columns = {name: column.unit for name, column in REPORT_COLUMNS.items()}
-        return Table(columns, [entry.row() for entry in self.entries], self.notes)
+        return Table(self.columns(), map(self.row, self.entries), self.notes)
+
+    def ranked(self, column: str, top: int | None) -> "Report":
+        entries = largest_first(
+            self.entries, lambda entry: self.row(entry)[column], top
+        )
+        return self._replace(
+            entries=entries, sorted_by=column, left_out=len(self.entries) - len(entries)
+        )
 
 
 class Share(NamedTuple):
@@ -42,58 +92,6 @@ class Share(NamedTuple):
     token_pct: Fraction | None
     cost: Fraction | None
     cost_pct: Fraction | None
-
-
-def report_of_logs(logs: Sequence[tuple[str, Sessions]], pooled: Sessions) -> Report:
-    """A group for each named log."""
-    groups, seen, shared = [], set[str](), set[str]()
-    for name, sessions in logs:
-        ids: set[str] = set()
-        groups.append(
-            Group(
-                name,
-                tally_of(_noting_ids(sessions(), ids) if len(logs) > 1 else sessions()),
-            )
-        )
-        shared |= seen & ids
-        seen |= ids
-    if shared or sessions_in_common(groups):
-        whole = tally_of(pooled())
-    else:
-        whole = Tally.sum_of(group.tally for group in groups)
-    return _report(groups, whole, (), len(shared))
-
-
-def _noting_ids(
-    sessions: Iterable[PricedSession], ids: set[str]
-) -> Iterator[PricedSession]:
-    """The ids of the requests show which of them are in two groups."""
-    for priced in sessions:
-        requests = (charge.request for charge in priced.shown)
-        ids.update(one.id for one in requests if one.kind != RequestKind.REMAINDER)
-        yield priced
-
-
-def report_by(keys: Sequence[Key], sessions: Sessions) -> Report:
-    return _report(*group_by(keys, sessions()), keys)
-
-
-def report_split(moment: int, sessions: Sessions) -> Report:
-    groups, whole = group_by([split_key(moment)], sessions())
-    tallies = {group.name: group.tally for group in groups}
-    sides = [Group(name, tallies.get(name, Tally())) for name in ("before", "after")]
-    return _report(sides, whole, ())._replace(is_split=True)
-
-
-def _report(
-    groups: list[Group], whole: Tally, keys: Sequence[Key], shared: int = 0
-) -> Report:
-    entries = [
-        Entry(name, tally, compare(groups[0].tally, tally) if number else None, values)
-        for number, (name, tally, values) in enumerate(groups)
-    ]
-    notes = whole.notes + ([] if keys else comparison_notes(groups, shared))
-    return Report(entries, Entry("total", whole), keys, notes)
 
 
 def shares_of(tally: Tally) -> list[Share]:
@@ -139,11 +137,7 @@ def leads_with_dollars(report: Report) -> bool:
 
 def worth_explaining(report: Report) -> list[Entry]:
     """Those whose rebuilds are a tenth of the cost or more."""
-    entries = (
-        report.entries
-        if len(report.entries) <= 2 and not report.keys
-        else [report.total]
-    )
+    entries = report.entries if report.is_before_and_after else [report.total]
     return [
         entry
         for entry in entries

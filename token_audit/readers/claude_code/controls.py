@@ -3,6 +3,7 @@
 from token_audit.model.traits import Controls
 
 CONTROLS = Controls(
+    resume="claude --resume {}",
     instructions="CLAUDE.md",
     compact="run /compact",
     clear="run /clear",

@@ -109,7 +109,7 @@ class OpenTurns:
         return list(self._drafts.pop(turn, {}).values())
 
 
-class Run:
+class PrintedSession:
     """What one file has shown of one session so far."""
 
     def __init__(self, main: ChainState) -> None:
@@ -129,7 +129,7 @@ class Run:
 class StreamReader(Reader):
     def __init__(self, collector: Collector) -> None:
         super().__init__(collector)
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, PrintedSession] = {}
         self._session = ""
         self._turns_ended: dict[str, list[str]] = {}
 
@@ -148,7 +148,7 @@ class StreamReader(Reader):
         run = self._runs.get(self._session)
         if run is None:
             main = self.collector.chain("stream", self._session)
-            run = self._runs[self._session] = Run(main)
+            run = self._runs[self._session] = PrintedSession(main)
         time = instant(first(record, "timestamp", "written_at"))
         if kind == "system":
             self._system(run, record, time)
@@ -165,7 +165,7 @@ class StreamReader(Reader):
         elif kind == "result":
             self._result(run, record, time)
 
-    def _chain(self, run: Run, record: Record) -> ChainState:
+    def _chain(self, run: PrintedSession, record: Record) -> ChainState:
         agent = name(record.get("parent_tool_use_id"))
         if not agent:
             return run.main
@@ -175,7 +175,7 @@ class StreamReader(Reader):
             self.collector.agent_types[agent] = agent_type
         return chain
 
-    def _system(self, run: Run, record: Record, time: int | None) -> None:
+    def _system(self, run: PrintedSession, record: Record, time: int | None) -> None:
         subtype, main = record.get("subtype"), run.main
         if subtype == "init":
             run.setup = run.setup._replace(
@@ -200,7 +200,7 @@ class StreamReader(Reader):
         elif subtype == "task_started" and (asked := name(record.get("subagent_type"))):
             self.collector.agent_types[name(record.get("tool_use_id"))] = asked
 
-    def _response(self, run: Run, record: Record, time: int | None) -> None:
+    def _response(self, run: PrintedSession, record: Record, time: int | None) -> None:
         message = part(record, "message") or {**record, "id": record.get("message_id")}
         model = model_name(message.get("model"))
         if model == SYNTHETIC_MODEL:
@@ -214,13 +214,13 @@ class StreamReader(Reader):
             run, read_message(chain, message, setup, time, OutputState.CUT, request_id)
         )
 
-    def _user(self, run: Run, record: Record, time: int | None) -> None:
+    def _user(self, run: PrintedSession, record: Record, time: int | None) -> None:
         self._chain(run, record).asked = time
         for block in parts(part(record, "message") or record, "content"):
             if call := self.collector.calls.get(name(block.get("tool_use_id"))):
                 call.answer(block.get("content"), block.get("is_error") is True)
 
-    def _result(self, run: Run, record: Record, time: int | None) -> None:
+    def _result(self, run: PrintedSession, record: Record, time: int | None) -> None:
         main, logged = run.main, part(record, "usage")
         uuid, failed = name(record.get("uuid")), _has_failed(record)
         usage = claude_usage(logged)
@@ -239,7 +239,12 @@ class StreamReader(Reader):
         main.clock.new_turn()
 
     def _add_result(
-        self, run: Run, record: Record, usage: Usage, totals: Totals, time: int | None
+        self,
+        run: PrintedSession,
+        record: Record,
+        usage: Usage,
+        totals: Totals,
+        time: int | None,
     ) -> None:
         main, logged, last = run.main, part(record, "usage"), run.last_result
         turn = _end_turn(run, usage, totals)
@@ -290,7 +295,7 @@ class StreamReader(Reader):
         return digest(uuid, content, turns.index(turn))
 
 
-def _hold(run: Run, draft: Draft | None) -> None:
+def _hold(run: PrintedSession, draft: Draft | None) -> None:
     """A request counts as cut off until the result of its turn arrives."""
     if draft is None:
         return
@@ -306,7 +311,7 @@ def _hold(run: Run, draft: Draft | None) -> None:
         run.open_turns.add(draft)
 
 
-def _end_turn(run: Run, usage: Usage, totals: Totals) -> str:
+def _end_turn(run: PrintedSession, usage: Usage, totals: Totals) -> str:
     """Find the requests that a result ends. They need not be the latest."""
     turns, latest = run.open_turns, run.main.turn
     ended = turns.with_usage(usage)
@@ -332,7 +337,7 @@ def _has_failed(result: Record) -> bool:
     return is_error or name(result.get("subtype")).startswith("error")
 
 
-def _rate_limit(run: Run, info: Record, time: int | None) -> None:
+def _rate_limit(run: PrintedSession, info: Record, time: int | None) -> None:
     if info.get("status") != "rejected":
         return
     main, resets = run.main, instant(first(info, "resetsAt", "resets_at"))

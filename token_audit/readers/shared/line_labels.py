@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from token_audit.files.json_records import Record
+from token_audit.model.labels import Labels, is_label_name
 from token_audit.model.records import VERTEX, Setup
 from token_audit.readers.shared.claude_message import with_terms
 from token_audit.readers.shared.fields import (
@@ -31,26 +32,36 @@ TIME_KEYS = (
 _TIERS = {"ultrafast": "ultrafast", "priority": "fast", "fast": "fast", "flex": "flex"}
 
 
-class Labels(NamedTuple):
+class LineLabels(NamedTuple):
     session: str
     time: int | None
     setup: Setup
 
 
-def labels_of(record: Record, source: str) -> Labels:
+def labels_of(record: Record, source: str) -> LineLabels:
     setup = Setup(
         source,
         model_name(next(filter(None, map(name, map(record.get, MODEL_KEYS))), "")),
         project=last_folder(first(record, "project", "cwd")),
         branch=name(record.get("branch")),
         version=name(record.get("version")),
+        labels=_named_labels(part(record, "labels")),
     )
     times = (instant(record[key]) for key in TIME_KEYS if key in record)
     time = next(filter(None, times), None)
     session = name(first(record, *SESSION_KEYS))
     if session[:1] in ("/", "~") or "\\" in session:  # a path is not kept
         session = f"{last_folder(session)}-{digest(session)[:8]}"
-    return Labels(session, time, setup)
+    return LineLabels(session, time, setup)
+
+
+def _named_labels(logged: Record) -> Labels:
+    values = {
+        key: str(value).lower() if isinstance(value, (bool, float)) else name(value)
+        for key, value in logged.items()
+        if is_label_name(key)
+    }
+    return tuple(sorted(pair for pair in values.items() if pair[1]))
 
 
 def with_stated_terms(setup: Setup, record: Record, logged: Record) -> Setup:

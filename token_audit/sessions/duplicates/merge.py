@@ -5,6 +5,7 @@ from itertools import chain
 from math import inf
 from operator import attrgetter
 
+from token_audit.model.labels import joined_labels
 from token_audit.model.records import (
     Event,
     EventKind,
@@ -170,6 +171,7 @@ def _filled(setup: Setup, other: Setup, is_beside: bool) -> Setup:
         region=setup.region or other.region,
         window=setup.window or other.window,
         platform=setup.platform or other.platform,
+        labels=joined_labels(setup.labels, other.labels),
         cost_basis=setup.cost_basis or other.cost_basis,
         agent_type=setup.agent_type or (other.agent_type if is_beside else ""),
     )
