@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: test fuzz bench samples rates
+.PHONY: test fuzz bench samples picture rates
 
 test:
 	$(PYTHON) -m unittest discover -s tests -t .
@@ -13,6 +13,9 @@ bench:
 
 samples:
 	$(PYTHON) samples/generate.py
+
+picture:
+	$(PYTHON) bench/picture.py
 
 rates:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \

@@ -26,6 +26,8 @@ COMMANDS = (
     *(
         "explain",
         "profile",
+        "trend",
+        "report --by session,model --top 2",
         "context",
         "context --vertical",
         "export",
@@ -169,7 +171,10 @@ def fuzz(seed, logs, folder):
     log.write_bytes(mutated(chance.choice(logs), chance))
     command = chance.choice(COMMANDS).split()
     if command != ["export"]:
-        command += ["--format", chance.choice(("text", "csv", "json", "markdown"))]
+        command += [
+            "--format",
+            chance.choice(("text", "csv", "json", "markdown", "html")),
+        ]
         if chance.random() < 0.1:
             rates.write_bytes(with_odd_bytes(RATES, chance))
             command += ["--rates", rates]

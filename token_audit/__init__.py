@@ -14,10 +14,11 @@ if TYPE_CHECKING:
     from token_audit.api.explain import explain
     from token_audit.api.profile import profile
     from token_audit.api.report import report
+    from token_audit.api.trend import trend
     from token_audit.api.turns import turns
 
 __version__ = "0.1.0"
-__all__ = ["Error", "check", "explain", "profile", "report", "turns"]
+__all__ = ["Error", "check", "explain", "profile", "report", "trend", "turns"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,11 @@ UNKNOWN = "unknown"  # the group of requests that lack a value
 _HOUR = 3_600_000
 _QUARTER_HOUR = _HOUR // 4  # every zone's days begin on one
 _WINDOW_HOURS = 5
+PERIOD_NAMES: dict[str, Callable[[date], str]] = {
+    "day": str,
+    "week": lambda day: str(day - timedelta(day.weekday())),
+    "month": lambda day: str(day)[:7],
+}
 
 ValueOf = Callable[[Request, Session], str]  # empty if the request lacks it
 
@@ -47,11 +52,9 @@ def _priced_model(value: str, tally: Tally) -> str:
 def keys_in(zone: tzinfo | None) -> dict[str, Key]:
     """Every key, by its name. Periods are those of the zone."""
     keys = (
-        _calendar("day", str, zone),
-        _calendar(
-            "week", lambda day: str(day - timedelta(day.weekday())), zone
-        )._replace(title="week of"),
-        _calendar("month", lambda day: str(day)[:7], zone),
+        _calendar("day", zone),
+        _calendar("week", zone)._replace(title="week of"),
+        _calendar("month", zone),
         _usage_window(zone),
         Key("session", lambda _, session: session.id, shown=short_id),
         Key("project", lambda _, session: session.project, is_lasting=True),
@@ -103,10 +106,10 @@ def split_key(moment: int) -> Key:
     return Key("side", side, is_period=True, order=lambda side: side != "before")
 
 
-def _calendar(name: str, name_of: Callable[[date], str], zone: tzinfo | None) -> Key:
+def _calendar(name: str, zone: tzinfo | None) -> Key:
     @cache
     def period(quarter: int) -> str:
-        return name_of(local(quarter * _QUARTER_HOUR, zone).date())
+        return PERIOD_NAMES[name](local(quarter * _QUARTER_HOUR, zone).date())
 
     def value_of(request: Request, _: Session) -> str:
         return period(request.time // _QUARTER_HOUR) if request.time else ""

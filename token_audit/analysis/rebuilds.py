@@ -29,6 +29,7 @@ class Rebuild(NamedTuple):
     cost: int  # paid above the price of a read
     is_estimate: bool
     late_by: int | None  # how long after the cache's end it came, if that was all
+    is_warm: bool  # it came within the cache's life
 
 
 def lifetime_of(request: Request) -> int:
@@ -127,7 +128,14 @@ def _rebuild(
         cause = "messages_changed" if was_cleared else "unknown"
     cost = tokens * max(price.per_new_token(request.usage) - price.read, 0)
     only_late = cause == "idle" and not changed
-    return Rebuild(tokens, cause, cost, is_estimate, late_by if only_late else None)
+    return Rebuild(
+        tokens,
+        cause,
+        cost,
+        is_estimate,
+        late_by if only_late else None,
+        late_by is not None and late_by <= 0,
+    )
 
 
 def _change(before: Setup, now: Setup) -> str:

@@ -1,6 +1,7 @@
 """LOG arguments, and the names by which a report calls them."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -61,3 +62,25 @@ def _names(path: str) -> list[str]:
     )
     longer = ["/".join((*folders[-depth:], stem)) for depth in range(1, len(folders))]
     return [stem or path, *longer, path]
+
+
+def without_paths(arguments: list[LogArgument]) -> list[LogArgument]:
+    """A name that is a path or a pattern gives way to one part of it, or a number."""
+    parts = [
+        [
+            part
+            for part in re.split(r"[/\\]", one.name)
+            if part and not re.search(r"[*?{\[]", part)
+        ]
+        if re.search(r"[/\\]", one.name)
+        else [one.name]
+        for one in arguments
+    ]
+    everywhere = set(parts[0]).intersection(*parts) if len(parts) > 1 else set()
+    names = [[part for part in own if part not in everywhere][-1:] for own in parts]
+    return [
+        one._replace(
+            name=name[0] if name and names.count(name) == 1 else f"log {number}"
+        )
+        for number, (one, name) in enumerate(zip(arguments, names, strict=True), 1)
+    ]

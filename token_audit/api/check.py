@@ -9,7 +9,7 @@ from token_audit.analysis.gate.check import WHOLE, Gate, judge_all
 from token_audit.analysis.gate.judge import PASS
 from token_audit.analysis.grouping import Sessions, tally_of
 from token_audit.api.answer import Answer
-from token_audit.api.arguments import LogPath, arguments_of, named_arguments
+from token_audit.api.arguments import LogPath, named_arguments
 from token_audit.api.inputs import Inputs, Keys, Options, pool
 from token_audit.api.limits import GivenLimits, Settings, settings_of
 from token_audit.api.pairing_hint import pairing_notes
@@ -44,7 +44,7 @@ def check(
         raise AuditError("--pair needs something to pair with; add --baseline LOG")
     inputs = Inputs(options, Depth.COUNTS)
     inputs.keep(bool(settings.baselines), settings.pair, settings.outcomes)
-    arguments = arguments_of(logs)
+    arguments = inputs.arguments(logs)
     keys = inputs.keys(settings.by)
     earlier = named_arguments(settings.baselines)
     every = inputs.read(arguments + earlier)
@@ -65,7 +65,9 @@ def check(
         inputs.require_requests(gate.baseline, "the baseline")
     inputs.require_requests(gate.log)
     inputs.require_labels()
-    if len(arguments) == len(earlier) == 1 and not settings.pair:
+    if len(arguments) == len(earlier) == 1 and not (
+        settings.pair or inputs.hides_paths
+    ):
         gate.notes.extend(
             pairing_notes(arguments + earlier, "check {0} --baseline {1}")
         )

@@ -9,7 +9,7 @@ from token_audit.analysis.context.latest import NO_CHAIN, latest
 from token_audit.analysis.priced import PricedSession
 from token_audit.analysis.tally import Tally
 from token_audit.api.answer import Answer
-from token_audit.api.arguments import LogPath, arguments_of
+from token_audit.api.arguments import LogPath
 from token_audit.api.inputs import Inputs, Options
 from token_audit.api.values import parse_amount
 from token_audit.model.notes import AuditError, Note, counted
@@ -22,7 +22,7 @@ def context(
     """A row for each segment. With no log, of this folder's latest session."""
     inputs, tokens = Inputs(options), parse_window(window)
     here = current_folder(logs, options)
-    sessions = inputs.sessions(inputs.pooled(arguments_of(logs, here)))()
+    sessions = inputs.sessions(inputs.pooled(inputs.arguments(logs, here)))()
     notes: list[Note] = []
     if not (logs or options.get("session")):
         sessions = latest_in(here, sessions, notes)

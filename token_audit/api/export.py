@@ -5,7 +5,7 @@ from typing import NamedTuple, Unpack
 
 from token_audit.analysis.extract import extract
 from token_audit.analysis.selection import Selection
-from token_audit.api.arguments import LogPath, arguments_of
+from token_audit.api.arguments import LogPath
 from token_audit.api.inputs import Inputs, Options
 from token_audit.model.doubts import UNTIMED, Doubt, notes_of
 from token_audit.model.notes import Note
@@ -25,7 +25,7 @@ def export(
 ) -> Exported:
     """With `output`, the sessions are merged into that file."""
     inputs, doubts = Inputs(options), list[Doubt]()
-    log = inputs.pooled(arguments_of(logs))
+    log = inputs.pooled(inputs.arguments(logs))
     if output and len(log.files) > 1:  # the archive may lie among the logs
         log = log.without({os.path.realpath(output)})
     texts, is_filtered = _selected(log, inputs, doubts), inputs.selection != Selection()

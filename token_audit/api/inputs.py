@@ -13,7 +13,7 @@ from token_audit.analysis.runs import Outcomes
 from token_audit.analysis.selection import Selection
 from token_audit.analysis.tally import Tally
 from token_audit.api.answer import Answer, Detail
-from token_audit.api.arguments import LogArgument, LogPath
+from token_audit.api.arguments import LogArgument, LogPath, arguments_of, without_paths
 from token_audit.api.values import GivenLabels, parse_labels, parse_when, parse_zone
 from token_audit.files.outcomes import read_outcomes
 from token_audit.model.doubts import UNTIMED
@@ -61,6 +61,7 @@ class Options(TypedDict, total=False):
     default_model: str
     label: GivenLabels
     no_cache: bool
+    no_paths: bool  # name files and folders by their last part alone, to be shared
     stdin: io.BufferedReader | None  # what the log `-` reads
     progress: Progress | None
 
@@ -68,9 +69,14 @@ class Options(TypedDict, total=False):
 class Inputs:
     """The shared options, and the way from LOG arguments to priced sessions."""
 
-    def __init__(self, options: Options, depth: Depth = Depth.TOOLS) -> None:
-        if unknown := sorted(options.keys() - Options.__optional_keys__):
-            hint = nearest(unknown[0], Options.__optional_keys__)
+    def __init__(
+        self,
+        options: Options,
+        depth: Depth = Depth.TOOLS,
+        known: frozenset[str] = Options.__optional_keys__,
+    ) -> None:
+        if unknown := sorted(options.keys() - known):
+            hint = nearest(unknown[0], known)
             raise AuditError(
                 f"{unknown[0]} is not an option; {hint or 'see the manual'}"
             )
@@ -78,6 +84,8 @@ class Inputs:
         self._labels = parse_labels(options.get("label") or ())
         self._labels_wanted: dict[str, str] = {}  # each with the option that names it
         self._labels_seen: set[str] = set()
+        self.hides_paths = bool(options.get("no_paths"))
+        self.logs: list[Log] = []  # those that were read
         self.zone = parse_zone(options.get("timezone"))
         table = rate_table(options.get("rates"))
         models = [options.get("price_as", ""), options.get("default_model", "")]
@@ -143,6 +151,12 @@ class Inputs:
                 f"{self._labels_wanted[name]} {name}: no such key or label; {hint}"
             )
 
+    def arguments(
+        self, logs: Sequence[LogPath], directory: str = ""
+    ) -> list[LogArgument]:
+        found = arguments_of(logs, directory)
+        return without_paths(found) if self.hides_paths else found
+
     def read(self, arguments: list[LogArgument]) -> list[Log]:
         """A log for each argument, whatever it holds."""
         options, paths = self._options, [argument.paths for argument in arguments]
@@ -150,7 +164,8 @@ class Inputs:
         groups = scan_groups(
             paths, options.get("stdin"), use_cache, options.get("progress"), self.depth
         )
-        return make_logs(list(map(self._labelled, arguments, groups)))
+        self.logs = make_logs(list(map(self._labelled, arguments, groups)))
+        return self.logs
 
     def _labelled(self, argument: LogArgument, files: list[Scanned]) -> list[Scanned]:
         names_logs = LOG_LABEL in self._labels_wanted or self._extras.outcomes
@@ -176,6 +191,9 @@ class Inputs:
                         *(c.request.setup.labels for c in one.charges),
                     }
                     self._labels_seen.update(name for own in every for name, _ in own)
+                if self.hides_paths:
+                    named = (d._replace(file=last_folder(d.file)) for d in one.doubts)
+                    one = one._replace(doubts=list(named))
                 yield one
 
         return priced

@@ -1,5 +1,6 @@
 """`report`: what it cost, and before against after."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Unpack
 
@@ -15,7 +16,7 @@ from token_audit.analysis.report.groups import (
 from token_audit.analysis.report.summary import Report
 from token_audit.analysis.unlike import comparison_notes
 from token_audit.api.answer import Answer
-from token_audit.api.arguments import LogArgument, LogPath, arguments_of
+from token_audit.api.arguments import LogArgument, LogPath
 from token_audit.api.inputs import Inputs, Keys, Options
 from token_audit.api.pairing_hint import pairing_notes
 from token_audit.api.values import parse_when, sort_column
@@ -24,29 +25,40 @@ from token_audit.scanning.scan import Depth
 from token_audit.sessions.no_usage import require_usage
 
 
-def report(
-    *logs: LogPath,
-    by: Keys = None,
-    split: str | date | None = None,
-    against: str | None = None,
-    pair: str | None = None,
-    outcomes: LogPath | None = None,
-    sort: str | None = None,
-    top: int | None = None,
-    **options: Unpack[Options],
-) -> Answer[Report]:
+class ReportOptions(Options, total=False):
+    by: Keys
+    split: str | date | None
+    against: str | None
+    pair: str | None
+    outcomes: LogPath | None
+    sort: str | None
+    top: int | None
+
+
+def report(*logs: LogPath, **options: Unpack[ReportOptions]) -> Answer[Report]:
     """A row per log, or per group of `by` or `split`. The first is the baseline."""
-    inputs, arguments = Inputs(options, Depth.COUNTS), arguments_of(logs)
-    has_two_sides = not by and (len(logs) == 2 or split is not None)
-    inputs.keep(
-        with_parts=has_two_sides or bool(against or pair), pair=pair, outcomes=outcomes
+    inputs = Inputs(options, Depth.COUNTS, ReportOptions.__optional_keys__)
+    return Answer(make_report(inputs, logs, options))
+
+
+def make_report(
+    inputs: Inputs, logs: Sequence[LogPath], options: ReportOptions
+) -> Report:
+    by, split, against, pair = (
+        options.get("by"),
+        options.get("split"),
+        options.get("against"),
+        options.get("pair"),
     )
+    has_two_sides = not by and (len(logs) == 2 or split is not None)
+    inputs.keep(has_two_sides or bool(against or pair), pair, options.get("outcomes"))
+    arguments = inputs.arguments(logs)
     found = grouped(inputs, arguments, by, split, against, pair)
-    if not (pair or by or split):
+    if not (pair or by or split or inputs.hides_paths):
         found.notes.extend(pairing_notes(arguments, "report {}"))
-    if column := sort_column(sort, top, found.columns()):
-        found = found.ranked(column, top)
-    return inputs.answer(found, found.total.tally, found.notes)
+    if column := sort_column(options.get("sort"), options.get("top"), found.columns()):
+        found = found.ranked(column, options.get("top"))
+    return inputs.answer(found, found.total.tally, found.notes).detail
 
 
 def grouped(

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from token_audit.analysis.report.listing import Listing, list_turns
 from token_audit.api.answer import Answer
-from token_audit.api.arguments import LogPath, arguments_of
+from token_audit.api.arguments import LogPath
 from token_audit.api.inputs import Inputs, Options
 from token_audit.api.values import sort_column
 
@@ -18,7 +18,7 @@ def turns(
 ) -> Answer[Listing]:
     """A row for each turn, or with `requests` for each request."""
     inputs = Inputs(options)
-    sessions = inputs.sessions(inputs.pooled(arguments_of(logs)))
+    sessions = inputs.sessions(inputs.pooled(inputs.arguments(logs)))
     listing = list_turns(sessions(), inputs.zone, requests)
     if column := sort_column(sort, top, listing.columns):
         listing = listing.ranked(column, top)

@@ -15,6 +15,7 @@ from token_audit.model.notes import AuditError, nearest
 COMMANDS = {
     "report": "what it cost, and before against after",
     "profile": "where every dollar went, and what moved it",
+    "trend": "the cost over time, and the day that it changed",
     "turns": "one priced row per turn, or per request",
     "check": "the CI gate",
     "explain": "what to fix first, ranked by dollars",
@@ -41,6 +42,10 @@ def main(arguments: list[str], console: Console) -> int:
         parser = Parser(f"token-audit {name}", command.__doc__ or "", command.EXAMPLES)
         command.add_options(parser)
         options = parser.parse_intermixed_args(_with_offsets_joined(arguments[1:]))
+        if getattr(options, "format", "") == "html" and console.stdout.isatty():
+            raise AuditError(
+                f"HTML is for a browser; redirect it, as in: > {name}.html"
+            )
         return int(command.run(options, console))
     except AuditError as error:
         console.say(f"token-audit: {error}")

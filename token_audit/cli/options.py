@@ -135,5 +135,14 @@ def logs_of(options: argparse.Namespace, console: Console) -> list[str]:
 
 
 def shared_options(options: argparse.Namespace, console: Console) -> Options:
+    given_format = getattr(options, "format", "")
     given = {k: v for k, v in vars(options).items() if k in Options.__optional_keys__}
-    return cast(Options, given | {"stdin": console.stdin, "progress": console.progress})
+    return cast(
+        Options,
+        given
+        | {
+            "no_paths": given_format == "html",
+            "stdin": console.stdin,
+            "progress": console.progress,
+        },
+    )

@@ -4,7 +4,7 @@ after, and more give a row each. The first is the baseline.
 
 from argparse import Namespace
 
-from token_audit.api.report import report
+from token_audit.api.report import ReportOptions, report
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.options import (
     Parser,
@@ -24,6 +24,7 @@ examples:
   token-audit report --by model --since 30d --format csv
   token-audit report --by session --top 10   the dearest, and how to resume them
   token-audit report 'runs/{arm}/{task}' --by arm --against old --pair task
+  token-audit report --format html > report.html     one page to send
 """
 
 
@@ -35,8 +36,8 @@ def add_options(parser: Parser) -> None:
 
 
 def run(options: Namespace, console: Console) -> int:
-    answer = report(
-        *logs_of(options, console),
+    logs, given = logs_of(options, console), shared_options(options, console)
+    own = ReportOptions(
         by=options.by,
         split=options.split,
         against=options.against,
@@ -44,7 +45,13 @@ def run(options: Namespace, console: Console) -> int:
         outcomes=options.outcomes,
         sort=options.sort,
         top=options.top,
-        **shared_options(options, console),
+        **given,
     )
-    console.show(answer, report_page, options.format)
+    if options.format == "html":
+        from token_audit.api.story import story
+        from token_audit.render.story import story_page
+
+        console.show(story(*logs, **own), story_page, options.format)
+    else:
+        console.show(report(*logs, **own), report_page, options.format)
     return DONE

@@ -18,13 +18,17 @@ def _label(row: Row) -> str:
 
 
 def explain_page(explanation: Explanation) -> Page:
-    tally, notes, verdicts = explanation.tally, explanation.notes, explanation.verdicts
-    large, small = explanation.levers(large=True), explanation.levers(large=False)
+    tally = explanation.tally
     spent = f"{cost_of(tally, tally.cost)} in {counted(tally.turns, 'turn')}"
     heading: list[Block] = [
         Prose(f"What to fix first ({spent})", "strong"),
         Prose("Findings overlap, so do not add them up."),
     ]
+    return [heading, *findings(explanation), footnotes(explanation.notes, LIST_PRICES)]
+
+
+def findings(explanation: Explanation) -> Page:
+    large, small = explanation.levers(large=True), explanation.levers(large=False)
     rest: list[Block] = [
         Prose(f"{title}: {_named(some)}.", hang=2)
         for title, some in (
@@ -35,11 +39,11 @@ def explain_page(explanation: Explanation) -> Page:
     ]
     rest += [
         Prose(str(row["advice"]), hang=2)
-        for row in verdicts
+        for row in explanation.verdicts
         if row not in large[:_MOST_SHOWN]
     ]
     ranking: list[Block] = [_ranking(large[:_MOST_SHOWN])] if large else []
-    return [heading, ranking, rest, footnotes(notes, LIST_PRICES)]
+    return [ranking, rest]
 
 
 def _ranking(rows: list[Row]) -> Grid:
@@ -54,7 +58,7 @@ def _ranking(rows: list[Row]) -> Grid:
             for row in rows
         ],
         "lrrrrrl",
-        spare=(2,),
+        spare=(2, 1),
         below=[[str(row["advice"]), _worst(row)] for row in rows],
     )
 

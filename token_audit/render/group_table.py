@@ -16,7 +16,16 @@ from token_audit.render.comparison import (
     task_lines,
     verdict,
 )
-from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar
+from token_audit.render.page import (
+    Bar,
+    Block,
+    Figure,
+    Grid,
+    IntervalChart,
+    Page,
+    Prose,
+    bar,
+)
 from token_audit.render.ways_back import ways_back
 
 _MOST_TOLD = 3  # with more comparisons than this, the table must do
@@ -106,12 +115,10 @@ def against_baselines(report: Report) -> Page:
     baselines = {entry.baseline.name for entry in entries if entry.baseline}
     against = baselines.pop() if len(baselines) == 1 else "its baseline"
     paired = f", paired by {report.pair}" * bool(report.pair)
-    rows = [_comparison_row(entry, report) for entry in entries]
-    header = ("", "change", "95% interval" * any(row[2] for row in rows), "verdict")
     page: Page = [
         [
             Prose(f"Cost per turn against {against}{paired}:", "strong"),
-            Grid(header, rows, "lrrl", indent=2),
+            change_figure(entries, report),
         ]
     ]
     for entry in entries:
@@ -120,6 +127,17 @@ def against_baselines(report: Report) -> Page:
         if entry.cheaper_but_worse() or (is_told and (report.pair or is_unclear)):
             page.append([*verdict(entry, entry.name), *task_lines(entry) * is_told])
     return page
+
+
+def change_figure(entries: list[Entry], report: Report) -> Figure:
+    rows = [_comparison_row(entry, report) for entry in entries]
+    header = ("", "change", "95% interval" * any(row[2] for row in rows), "verdict")
+    changes = [
+        (shown_name(one, report.keys), one.comparison)
+        for one in entries
+        if one.comparison
+    ]
+    return Figure(IntervalChart(changes), Grid(header, rows, "lrrl", indent=2))
 
 
 def _comparison_row(entry: Entry, report: Report) -> tuple[str, ...]:

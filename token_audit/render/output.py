@@ -7,7 +7,7 @@ from token_audit.render.data import csv_lines, folded_lines, json_lines
 from token_audit.render.page import Page, Screen
 from token_audit.render.text import text_lines
 
-FORMATS = ("text", "csv", "json", "markdown")
+FORMATS = ("text", "csv", "json", "markdown", "html")
 
 
 def output_lines(
@@ -24,4 +24,8 @@ def output_lines(
         from token_audit.render.markdown import markdown_lines
 
         return markdown_lines(page())
+    if format == "html":
+        from token_audit.render.html.document import html_lines
+
+        return html_lines(page())
     return text_lines(page(), screen)

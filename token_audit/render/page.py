@@ -1,12 +1,17 @@
-"""What a command shows to people, before it is laid out as text or Markdown."""
+"""What a command shows to people, before it is laid out as text, Markdown or HTML."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
 
-from token_audit.analysis.context.chart import Point
+from token_audit.analysis.compare import Comparison
 from token_audit.analysis.numbers import Cell
 from token_audit.analysis.table import Row, ratio
 from token_audit.model.notes import Note
+
+if TYPE_CHECKING:  # a report does not wait for these to load
+    from token_audit.analysis.context.chart import Point
+    from token_audit.analysis.profile.tree import Node
 
 
 class Screen(NamedTuple):
@@ -29,7 +34,7 @@ class Bar(NamedTuple):
 
 class Prose(NamedTuple):
     text: str
-    tone: str = ""  # strong, faint, good or bad
+    tone: str = ""  # title, heading, strong, faint, good or bad
     indent: int = 0
     hang: int = 0  # further indent of the lines after the first
 
@@ -56,11 +61,38 @@ class SegmentChart(NamedTuple):
 class GrowthChart(NamedTuple):
     """The size of the context at each request."""
 
-    points: list[Point]
+    points: list["Point"]
 
 
-Chart = SegmentChart | GrowthChart
-Block = Prose | Grid | Chart
+class PeriodCost(NamedTuple):
+    name: str
+    cost: Fraction
+    has_step: bool
+
+
+class PeriodChart(NamedTuple):
+    periods: list[PeriodCost]
+
+
+class IntervalChart(NamedTuple):
+    """Each group's change in cost per turn, with its interval if it has one."""
+
+    changes: list[tuple[str, Comparison]]
+
+
+class IcicleChart(NamedTuple):
+    parts: list["Node"]
+
+
+class Figure(NamedTuple):
+    """A chart with its figures. Where there are only characters, the table will do."""
+
+    chart: PeriodChart | IntervalChart | IcicleChart
+    table: Grid
+
+
+Chart = SegmentChart | GrowthChart  # these are drawn in characters too
+Block = Prose | Grid | Chart | Figure
 Page = list[list[Block]]  # sections, with space between them
 
 

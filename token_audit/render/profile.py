@@ -6,25 +6,35 @@ from fractions import Fraction
 from token_audit.analysis.columns import Entry
 from token_audit.analysis.numbers import Cell, compact, money, number, percent, tenths
 from token_audit.analysis.parts import Part, Parts
-from token_audit.analysis.profile.tree import Node, Profile
+from token_audit.analysis.profile.tree import Node, Profile, first_and_rest
 from token_audit.model.notes import counted, listed
 from token_audit.pricing.price import dollars
 from token_audit.render.comparison import cost_of, how_it_changed, verdict
-from token_audit.render.page import Bar, Block, Grid, Page, Prose, bar, footnotes
+from token_audit.render.page import (
+    Bar,
+    Block,
+    Figure,
+    Grid,
+    IcicleChart,
+    Page,
+    Prose,
+    bar,
+    footnotes,
+)
 from token_audit.render.words import LIST_PRICES, shortened
 
 MEANINGS = {
-    Part.FIXED_PREFIX: "system prompt and tools",
-    Part.PROMPTS: "prompts and reminders",
+    Part.FIXED_PREFIX: "system prompt, tools",
+    Part.PROMPTS: "prompts, reminders",
     Part.TOOL_OUTPUT: "tool results",
-    Part.OWN_OUTPUT: "earlier answers, resent",
+    Part.OWN_OUTPUT: "old answers, resent",
     Part.SUMMARY: "compaction summaries",
     Part.OUTPUT: "writing answers",
-    Part.REBUILD: "rewriting a lost cache",
+    Part.REBUILD: "rewriting lost cache",
     Part.SEARCHES: "fees for searches",
     Part.UNATTRIBUTED: "not shown by the log",
 }
-_METHOD = (
+HOW_PARTS_ARE_PRICED = (
     "A part's cost includes sending it again with each later request. How input is "
     "split among the parts is an estimate."
 )
@@ -41,9 +51,12 @@ def profile_page(profile: Profile) -> Page:
         section
         for entry, tree in sides
         if entry.baseline
-        for section in _moved(*named[entry.baseline.name], entry, tree)
+        for section in parts_side_by_side(*named[entry.baseline.name], entry, tree)
     ]
-    return [*(page or _tree(*first)), footnotes(profile.notes, _METHOD, LIST_PRICES)]
+    return [
+        *(page or _tree(*first)),
+        footnotes(profile.notes, HOW_PARTS_ARE_PRICED, LIST_PRICES),
+    ]
 
 
 def _tree(entry: Entry, tree: list[Node]) -> Page:
@@ -51,12 +64,12 @@ def _tree(entry: Entry, tree: list[Node]) -> Page:
     spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
     return [
         [Prose(f"{entry.name}: {spent}", "strong")],
-        [tree_grid(tree)],
+        [tree_figure(tree)],
         unused_lines(tally.parts),
     ]
 
 
-def tree_grid(tree: list[Node]) -> Grid:
+def tree_figure(tree: list[Node]) -> Figure:
     def row(name: str, what: str, node: Node) -> tuple[str | Bar, ...]:
         return (
             name,
@@ -69,22 +82,13 @@ def tree_grid(tree: list[Node]) -> Grid:
     rows = []
     for part in tree:
         rows.append(row(part.place.part, MEANINGS[part.place.part], part))
-        shown = _named(part)[: _MOST_DETAILS + (len(_named(part)) == _MOST_DETAILS + 1)]
+        details = first_and_rest(_named(part), _MOST_DETAILS)
         rows += [
             row(f"  {_detail(one)}", f"  {compact(one.tokens)} tokens", one)
-            for one in shown
+            for one in details
         ]
-        if len(_named(part)) > len(shown):
-            rows.append(
-                (
-                    f"  {len(_named(part)) - len(shown)} more",
-                    "  see --format csv",
-                    "",
-                    "",
-                    "",
-                )
-            )
-    return Grid(("part", "", "cost", "share", ""), rows, "llrrl", spare=(1,))
+    table = Grid(("part", "", "cost", "share", ""), rows, "llrrl", spare=(1,))
+    return Figure(IcicleChart(tree), table)
 
 
 def _named(part: Node) -> list[Node]:
@@ -108,7 +112,9 @@ def unused_lines(parts: Parts) -> list[Block]:
     ]
 
 
-def _moved(before: Entry, baseline: list[Node], after: Entry, tree: list[Node]) -> Page:
+def parts_side_by_side(
+    before: Entry, baseline: list[Node], after: Entry, tree: list[Node]
+) -> Page:
     had = {one.place: one.per_turn for part in baseline for one in part.details}
     had_in_part = {part.place.part: part.per_turn for part in baseline}
     largest = max(

@@ -40,9 +40,9 @@ def report_page(report: Report) -> Page:
 
 def report_body(report: Report) -> Page:
     if report.is_before_and_after:
-        return _before_and_after(report)
+        return before_and_after(report)
     if len(report.entries) == 1 and not (report.keys or report.left_out):
-        return _summary(report.entries[0])
+        return summary_of(report.entries[0])
     return [*group_table(report), *against_baselines(report)]
 
 
@@ -56,7 +56,7 @@ def _pointer(entries: list[Entry], is_named: bool) -> Prose:
     return Prose(f"Cache rebuilds are {about}{shares}: see `token-audit explain`.")
 
 
-def _summary(entry: Entry) -> Page:
+def summary_of(entry: Entry) -> Page:
     row, tally = entry.row(), entry.tally
     turns = counted(tally.turns, "turn")
     if tally.cost is None:
@@ -95,7 +95,7 @@ def _summary(entry: Entry) -> Page:
     ]
 
 
-def _before_and_after(report: Report) -> Page:
+def before_and_after(report: Report) -> Page:
     before, after = sides = report.entries
 
     def line(

@@ -9,6 +9,8 @@ from token_audit.analysis.attribution import Attribution
 from token_audit.analysis.chains import chains_of
 from token_audit.analysis.grouping import Sessions
 from token_audit.analysis.numbers import Cell
+from token_audit.analysis.parts import Parts
+from token_audit.analysis.priced import PricedSession
 from token_audit.analysis.profile.findings import FINDINGS
 from token_audit.analysis.profile.findings.caching import NEAR_MISS
 from token_audit.analysis.profile.findings.finding import Evidence, Finding, Total
@@ -64,28 +66,41 @@ def _is_large(share: Cell) -> bool:
     return not isinstance(share, Fraction) or share >= _WORTH_ACTING_ON_PCT
 
 
-def explain_sessions(
-    sessions: Sessions, pricer: Pricer, zone: tzinfo | None
-) -> Explanation:
-    tally, limits = Tally(), list[int]()
-    totals: dict[tuple[Finding, str], Total] = {}
-    for priced in sessions():
-        tally.add_session(priced)
-        limits += limit_times(priced)
+class Explainer:
+    """Is given each session in turn."""
+
+    def __init__(self, pricer: Pricer) -> None:
+        self._pricer, self._profile = pricer, Parts()
+        self._totals: dict[tuple[Finding, str], Total] = {}
+        self._limit_times: list[int] = []
+
+    def add(self, priced: PricedSession) -> PricedSession:
+        """The session is handed on, so that one pass can serve other sums too."""
+        self._limit_times += limit_times(priced)
         if not priced.shown:
-            continue
-        profile = Attribution(priced, priced.shown)
-        tally.parts.absorb(profile.parts)
-        evidence = Evidence(priced, chains_of(priced), profile, pricer)
+            return priced
+        profile, totals = Attribution(priced, priced.shown), self._totals
+        self._profile.absorb(profile.parts)
+        evidence = Evidence(priced, chains_of(priced), profile, self._pricer)
         for finding in FINDINGS:
             for case in finding.cases(evidence):
                 key = finding, case.cause
                 (totals.get(key) or totals.setdefault(key, Total(case))).add(case)
-    rows = [_row(finding, total, tally, zone) for (finding, _), total in totals.items()]
-    rows.sort(key=lambda row: (row["finding"], row["cause"] or ""))
-    rows.sort(key=lambda row: (row["cost_usd"] or 0, row["tokens"]), reverse=True)
-    notes = [*limit_notes(limits, sessions, zone), *tally.notes, *_blind_spots(tally)]
-    return Explanation(rows, tally, notes)
+        return priced
+
+    def explanation(
+        self, tally: Tally, sessions: Sessions, zone: tzinfo | None
+    ) -> Explanation:
+        """`tally` is that of all the sessions, and is given their profile."""
+        tally.parts = self._profile
+        rows = [
+            _row(finding, total, tally, zone)
+            for (finding, _), total in self._totals.items()
+        ]
+        rows.sort(key=lambda row: (row["finding"], row["cause"] or ""))
+        rows.sort(key=lambda row: (row["cost_usd"] or 0, row["tokens"]), reverse=True)
+        limits = limit_notes(self._limit_times, sessions, zone)
+        return Explanation(rows, tally, [*limits, *tally.notes, *_blind_spots(tally)])
 
 
 def _row(finding: Finding, total: Total, tally: Tally, zone: tzinfo | None) -> Row:

@@ -112,6 +112,27 @@ def tree_of(entry: Entry, places: Iterable[Place] = ()) -> list[Node]:
     )
 
 
+def first_and_rest(details: list[Node], most: int) -> list[Node]:
+    """The first few, and one that sums the others."""
+    if len(details) <= most + 1:
+        return details
+    rest = details[most:]
+
+    def summed(values: Iterable[Fraction | None]) -> Fraction | None:
+        known = [value for value in values if value is not None]
+        return sum(known, Fraction(0)) if known else None
+
+    others = rest[0]._replace(
+        place=Place(rest[0].place.part, f"{len(rest)} more"),
+        tokens=sum(one.tokens for one in rest),
+        cost=summed(one.cost for one in rest),
+        share_pct=summed(one.share_pct for one in rest),
+        per_turn=None,
+        change=None,
+    )
+    return [*details[:most], others]
+
+
 def _dearest_first(nodes: Iterable[Node]) -> list[Node]:
     return sorted(nodes, key=lambda node: (-(node.cost or 0), -node.tokens))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from token_audit.analysis.chains import Chain
+from token_audit.analysis.lifetimes import lifetime_savings
 from token_audit.analysis.parts import Parts
 from token_audit.analysis.profile.findings.finding import (
     Case,
@@ -12,9 +12,7 @@ from token_audit.analysis.profile.findings.finding import (
     amount,
     sentence,
 )
-from token_audit.analysis.rebuilds import FIVE_MINUTES, ONE_HOUR
 from token_audit.analysis.table import ESTIMATE, MEASURED
-from token_audit.model.records import ANTHROPIC
 
 NEAR_MISS = "near_miss"
 _OF_SUBAGENTS = "_subagents"
@@ -81,41 +79,22 @@ def _lifetimes(evidence: Evidence) -> Iterator[Case]:
             basis = ESTIMATE if found.is_estimate else MEASURED
             yield Case(NEAR_MISS, basis, 1, found.tokens, found.cost, charge)
     for chain in evidence.chains:
-        first = chain.charges[0]
-        if (
-            first.price.provider == ANTHROPIC
-            and first.price.rate
-            and first.request.time
-        ):
-            yield from _with_each_lifetime(chain)
-
-
-def _with_each_lifetime(chain: Chain) -> Iterator[Case]:
-    """The facts are what each lifetime would save, had every write had it."""
-    writes = tokens = long_lived = saved_by_1h = saved_by_5m = began = 0
-    is_1h, largest, worst = False, 0, None
-    for charge in chain.charges:
-        usage, price, rebuild = charge.request.usage, charge.price, charge.rebuild
-        begins = charge.request.start or began
-        if charge.shown and FIVE_MINUTES < begins - began <= ONE_HOUR:
-            if is_1h:
-                saved_by_5m -= usage.cache_read * (price.write_5m - price.read)
-            elif rebuild and rebuild.late_by is not None:
-                saved_by_1h += rebuild.tokens * (price.write_1h - price.read)
-        began = begins
-        if usage.cache_creation:
-            is_1h = bool(usage.write_1h)
-        if usage.cache_creation and charge.shown:
-            saved_by_5m += price.premium_1h * usage.write_1h
-            saved_by_1h -= price.premium_1h * (usage.cache_creation - usage.write_1h)
-            writes, tokens = writes + 1, tokens + usage.cache_creation
-            long_lived += usage.write_1h
-            if usage.cache_creation > largest:
-                largest, worst = usage.cache_creation, charge
-    if worst:
-        facts = {"1h": saved_by_1h, "5m": saved_by_5m, "1h tokens": long_lived}
-        whose = _OF_SUBAGENTS if chain.agent else ""
-        yield Case(whose, ESTIMATE, writes, tokens, saved_by_1h, worst, facts)
+        if (saved := lifetime_savings(chain)).largest:
+            facts = {
+                "1h": saved.by_1h,
+                "5m": saved.by_5m,
+                "1h tokens": saved.long_lived,
+            }
+            whose = _OF_SUBAGENTS if chain.agent else ""
+            yield Case(
+                whose,
+                ESTIMATE,
+                saved.writes,
+                saved.tokens,
+                saved.by_1h,
+                saved.largest,
+                facts,
+            )
 
 
 def _choose_lifetime(total: Total) -> None:

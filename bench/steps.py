@@ -1,0 +1,107 @@
+"""Measure how well `trend` finds steps in real logs: python -m bench.steps LOG [TRIES]
+
+A fault makes some requests write again all that they had read from the cache.
+"""
+
+import random
+import statistics
+import sys
+from datetime import UTC
+
+from token_audit.analysis.priced import Extras, price_sessions
+from token_audit.analysis.selection import Selection
+from token_audit.analysis.trend.periods import trend_of
+from token_audit.api.inputs import Inputs
+
+DAY = 86_400_000
+INPUTS = Inputs({"no_cache": True})
+
+
+def trend(sessions):
+    return trend_of(
+        price_sessions(sessions, INPUTS.pricer, Selection(), Extras()), "month", UTC
+    )
+
+
+def changed(session, change):
+    turns = [
+        turn._replace(requests=list(map(change, turn.requests)))
+        for turn in session.turns
+    ]
+    return session._replace(turns=turns)
+
+
+def start_of(session):
+    return session.turns[0].requests[0].time
+
+
+def with_fault(session, since, rate, chance):
+    def change(request):
+        usage = request.usage
+        if request.time < since or chance.random() >= rate:
+            return request
+        lifetime = "write_1h" if usage.write_1h else "write_5m"
+        moved = {lifetime: getattr(usage, lifetime) + usage.cache_read}
+        return request._replace(
+            usage=usage._replace(cache_read=0, cache_creation=usage.cached, **moved)
+        )
+
+    return changed(session, change)
+
+
+def try_fault(sessions, rate, chance):
+    """How many sessions the step is off by, and its cost's error; None if not found."""
+    starts = sorted(map(start_of, sessions))
+    since = chance.choice(starts[len(starts) // 4 : -len(starts) // 4]) // DAY * DAY
+    faulty = trend([with_fault(one, since, rate, chance) for one in sessions])
+    true_cost = faulty.whole.cost - trend(sessions).whole.cost
+    for step in faulty.steps:
+        if step.measure.name == "warm_rebuild_pct" and step.after > step.before:
+            first, last = sorted((since, step.time // DAY * DAY))
+            off = sum(first <= start < last for start in starts)
+            return off, float(abs(step.extra_cost / true_cost - 1))
+    return None
+
+
+def with_dates_shuffled(sessions, chance):
+    def moved(session, start):
+        shift = start - start_of(session)
+        return changed(
+            session,
+            lambda one: one._replace(
+                time=one.time + shift, started=one.started and one.started + shift
+            ),
+        )
+
+    return list(
+        map(
+            moved, sessions, chance.sample(list(map(start_of, sessions)), len(sessions))
+        )
+    )
+
+
+def main(log, tries="100"):
+    sessions = [
+        one for one in INPUTS.pooled(INPUTS.arguments([log])).sessions() if one.turns
+    ]
+    chance, tries = random.Random(0), int(tries)
+    for rate in (0.1, 0.05, 0.03, 0.02, 0.01):
+        found = list(
+            filter(None, (try_fault(sessions, rate, chance) for _ in range(tries)))
+        )
+        errors = [error for _, error in found] or [0]
+        print(
+            f"{rate:.0%} of requests: found {len(found)} of {tries}; "
+            f"{sum(off <= 2 for off, _ in found)} within two sessions; "
+            f"{sum(error <= 0.3 for _, error in found)} within 30% of the cost "
+            f"(median error {statistics.median(errors):.1%})"
+        )
+    alarms = sum(
+        bool(trend(with_dates_shuffled(sessions, chance)).steps)
+        for _ in range(10 * tries)
+    )
+    print(f"dates shuffled: a step in {alarms} of {10 * tries}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""How did the cost run over time, and when did something change?"""

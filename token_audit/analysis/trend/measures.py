@@ -1,0 +1,212 @@
+"""What is watched for steps: figures of a session that the work does not move much."""
+
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import pairwise
+from typing import NamedTuple
+
+from token_audit.analysis.chains import Chain
+from token_audit.analysis.lifetimes import lifetime_savings
+from token_audit.analysis.numbers import Cell, money, number, percent
+from token_audit.analysis.priced import Charge
+from token_audit.analysis.table import median, ratio
+from token_audit.model.records import ANTHROPIC, Setup
+from token_audit.model.usage import Usage, total
+from token_audit.pricing.price import dollars
+
+_ENOUGH_REQUESTS = 50  # for a share of them to be as sure as any
+# The tokens of a usual agent's session. A fixed mix shows prices alone.
+_MIX = Usage(input=2_000, cache_creation=40_000, cache_read=950_000, output=8_000)
+
+
+class Reading(NamedTuple):
+    """One session's figure for a measure, which is `amount` over `base`."""
+
+    time: int
+    project: str
+    setup: Setup
+    amount: Fraction | int
+    base: int = 1
+    weight: float = 1  # below 1 if it rests on few requests
+    # Two costs from which the measure works out what a step has cost.
+    paid: int = 0
+    at_stake: int = 0
+    # For a share of requests: each one's time, and whether it is in the share.
+    requests: tuple[tuple[int, bool], ...] = ()
+
+    @property
+    def value(self) -> Fraction:
+        return Fraction(self.amount, self.base)
+
+
+class Measure(NamedTuple):
+    name: str
+    title: str
+    shown: Callable[[Cell], str]
+    read: Callable[[str, list[Chain]], Reading | None]  # from a project and its chains
+    level: Callable[[list[Reading]], Fraction]  # of several sessions together
+    extra_cost: Callable[[list[Reading], list[Reading]], Fraction]  # before, and after
+    least_points: int = (
+        0  # a step of a percentage must be this large; of others, a tenth
+    )
+    is_per_project: bool = False  # a project with no history has no level to keep
+
+    def is_notable(self, before: Fraction, after: Fraction) -> bool:
+        return abs(after - before) >= (self.least_points or before / 10)
+
+
+def _main_loop(chains: list[Chain]) -> list[Charge]:
+    charges = chains[0].charges if chains and not chains[0].agent else []
+    return [charge for charge in charges if charge.shown and charge.request.time]
+
+
+def _reading(
+    project: str, charges: list[Charge], amount: Fraction | int, base: int
+) -> Reading:
+    """A session that lasts days is placed at its middle request."""
+    middle = sorted(charges, key=lambda one: one.request.time or 0)[
+        len(charges) // 2
+    ].request
+    return Reading(middle.time or 0, project, middle.setup, amount, base)
+
+
+def _pooled(readings: list[Reading]) -> Fraction:
+    return Fraction(
+        sum(one.amount for one in readings), sum(one.base for one in readings)
+    )
+
+
+def _start_context(project: str, chains: list[Chain]) -> Reading | None:
+    """`at_stake` is what one more token of it would have cost."""
+    main = _main_loop(chains)
+    if not main or main[0] is not chains[0].charges[0]:
+        return None
+    first = main[0]
+    per_token = first.price.per_new_token(first.request.usage) + sum(
+        one.price.read
+        if one.request.usage.cache_read and not one.rebuild
+        else one.price.per_new_token(one.request.usage)
+        for one in main[1:]
+    )
+    return _reading(project, [first], first.request.context, 1)._replace(
+        at_stake=per_token
+    )
+
+
+def _median(readings: list[Reading]) -> Fraction:
+    return median(one.amount for one in readings) or Fraction(0)
+
+
+def _cost_of_context(before: list[Reading], after: list[Reading]) -> Fraction:
+    return (_median(after) - _median(before)) * sum(one.at_stake for one in after)
+
+
+def _warm_rebuilds(project: str, chains: list[Chain]) -> Reading | None:
+    """`at_stake` is what a rebuild in every request would have cost."""
+    charges, at_stake = [], 0
+    for previous, charge in (
+        pair for chain in chains for pair in pairwise(chain.charges)
+    ):
+        usage, price = charge.request.usage, charge.price
+        if (
+            charge.shown
+            and charge.request.time
+            and price.provider == ANTHROPIC
+            and usage.cached
+        ):
+            charges.append(charge)
+            write = price.write_1h if usage.write_1h else price.write_5m
+            at_stake += previous.request.usage.cached * (write - price.read)
+    if not charges:
+        return None
+    costs = [one.rebuild.cost for one in charges if one.rebuild and one.rebuild.is_warm]
+    return _reading(project, charges, 100 * len(costs), len(charges))._replace(
+        weight=min(len(charges) / _ENOUGH_REQUESTS, 1) ** 0.5,
+        paid=sum(costs),
+        at_stake=at_stake,
+        requests=tuple(
+            [
+                (one.request.time or 0, bool(one.rebuild and one.rebuild.is_warm))
+                for one in charges
+            ]
+        ),
+    )
+
+
+def _cost_of_rebuilds(before: list[Reading], after: list[Reading]) -> Fraction:
+    usual = ratio(sum(one.paid for one in before), sum(one.at_stake for one in before))
+    return sum(one.paid - (usual or 0) * one.at_stake for one in after) + Fraction(0)
+
+
+def _long_lifetimes(project: str, chains: list[Chain]) -> Reading | None:
+    """`paid` is what 5 minutes throughout would have saved, and `at_stake` 1 hour."""
+    main = _main_loop(chains)
+    usage = total(one.request.usage for one in main if one.price.provider == ANTHROPIC)
+    if not (known := usage.write_5m + usage.write_1h):
+        return None
+    saved = lifetime_savings(chains[0])
+    return _reading(project, main, 100 * usage.write_1h, known)._replace(
+        paid=saved.by_5m, at_stake=saved.by_1h
+    )
+
+
+def _cost_of_lifetimes(before: list[Reading], after: list[Reading]) -> Fraction:
+    was_shorter = _pooled(before) < _pooled(after)
+    return Fraction(sum(one.paid if was_shorter else one.at_stake for one in after))
+
+
+def _prices(project: str, chains: list[Chain]) -> Reading | None:
+    main = [charge for charge in _main_loop(chains) if charge.price.rate]
+    by_price = Counter(charge.price for charge in main)
+    if not main:
+        return None
+    of_mix = dollars(sum(price.cost(_MIX) * count for price, count in by_price.items()))
+    return _reading(project, main, of_mix, len(main))._replace(
+        paid=sum(one.cost for one in main)
+    )
+
+
+def _cost_of_prices(before: list[Reading], after: list[Reading]) -> Fraction:
+    share = 1 - (ratio(_pooled(before), _pooled(after)) or 0)
+    return Fraction(share * sum(one.paid for one in after))
+
+
+MEASURES = (
+    Measure(
+        "start_context",
+        "the starting context",
+        lambda value: f"{number(value)} tokens",
+        _start_context,
+        _median,
+        _cost_of_context,
+        is_per_project=True,
+    ),
+    Measure(
+        "warm_rebuild_pct",
+        "the share of requests that lost a live cache",
+        percent,
+        _warm_rebuilds,
+        _pooled,
+        _cost_of_rebuilds,
+        least_points=1,
+    ),
+    Measure(
+        "long_ttl_pct",
+        "the share of cache writes that last an hour",
+        percent,
+        _long_lifetimes,
+        _pooled,
+        _cost_of_lifetimes,
+        least_points=20,
+    ),
+    Measure(
+        "price_per_token",
+        "the price of a million tokens",
+        lambda value: money(value, 2),
+        _prices,
+        _pooled,
+        _cost_of_prices,
+        is_per_project=True,
+    ),
+)

@@ -1,0 +1,1 @@
+"""A page as one HTML file, which loads nothing and runs nothing."""

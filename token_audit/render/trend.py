@@ -1,0 +1,107 @@
+"""The page of `trend`."""
+
+from fractions import Fraction
+
+from token_audit.analysis.numbers import money, number
+from token_audit.analysis.trend.measures import MEASURES
+from token_audit.analysis.trend.periods import Trend
+from token_audit.analysis.trend.steps import Step
+from token_audit.model.notes import counted
+from token_audit.render.comparison import cost_of
+from token_audit.render.page import (
+    Bar,
+    Block,
+    Figure,
+    Grid,
+    Page,
+    PeriodChart,
+    PeriodCost,
+    Prose,
+    bar,
+    footnotes,
+)
+from token_audit.render.words import LIST_PRICES
+
+
+def trend_page(trend: Trend) -> Page:
+    whole = trend.whole
+    heading = Prose(
+        f"Cost by {trend.unit}: {cost_of(whole, whole.cost)} in all", "strong"
+    )
+    chart: Page = [] if trend.only_steps else [[heading], [trend_figure(trend)]]
+    return [*chart, step_lines(trend), footnotes(trend.notes, LIST_PRICES)]
+
+
+def trend_figure(trend: Trend) -> Figure:
+    largest = max(period.tally.cost or Fraction(0) for period in trend.periods)
+    rows = [
+        (
+            name,
+            number(tally.turns),
+            money(tally.cost_per_turn),
+            cost_of(tally, tally.cost),
+            "step" * has_step,
+            bar(tally.cost, largest),
+        )
+        if tally.kinds
+        else (name, "0", "", "", "", Bar(0))
+        for name, tally, _, has_step in trend.periods
+    ]
+    title = "week of" if trend.unit == "week" else trend.unit
+    table = Grid(
+        (title, "turns", "per turn", "cost", "", ""), rows, "lrrrrl", spare=(2,)
+    )
+    columns = [
+        PeriodCost(one.name, one.tally.cost or Fraction(0), one.has_step)
+        for one in trend.periods
+    ]
+    return Figure(PeriodChart(columns), table)
+
+
+def step_lines(trend: Trend) -> list[Block]:
+    if trend.steps:
+        return [
+            Prose(_sentence(step, trend.day_of(step)), hang=2) for step in trend.steps
+        ]
+    looked_at = [one.title for one in MEASURES if trend.looked_at[one.name]]
+    sessions = max(trend.looked_at.values())
+    if not sessions:
+        return [
+            Prose(
+                "No step can be looked for: that takes the requests of several "
+                "sessions of one project."
+            )
+        ]
+    what = f"{', '.join(looked_at[:-1])} and {looked_at[-1]}".removeprefix(" and ")
+    few = " It takes about 5 sessions of a project on each side." * (sessions < 10)
+    return [
+        Prose(
+            f"No step was found in {counted(sessions, 'session')}. Looked at "
+            f"{what}.{few}",
+            hang=2,
+        )
+    ]
+
+
+def _sentence(step: Step, day: str) -> str:
+    measure, was, now = step.measure, step.was, step.now
+    new = [f"version {now.version}"] * (now.version not in ("", was.version))
+    new += [now.model] * (now.model not in ("", was.model))
+    company = (
+        f"with {' and '.join(new)}"
+        if new
+        else f"still on version {now.version}" * bool(now.version)
+    )
+    verb = "rose" if step.after > step.before else "fell"
+    when = ", ".join(filter(None, (f"From {day}", company)))
+    text = (
+        f"{when}, {measure.title} {verb} from {measure.shown(step.before)} to "
+        f"{measure.shown(step.after)}."
+    )
+    if step.extra_cost is None:
+        return text
+    effect = "cost" if step.extra_cost >= 0 else "saved"
+    size = money(abs(step.extra_cost))
+    if step.is_over:
+        return f"{text} That {effect} about {size}, up to its next step."
+    return f"{text} That has {effect} about {size} since."
