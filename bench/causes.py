@@ -16,7 +16,7 @@ from token_audit.sessions.log import make_logs
 def main(logs):
     pricer, pairs = Pricer(RateTable()), Counter()
     for session in make_logs(scan_groups([logs], use_cache=False))[0].sessions():
-        requests = [request for turn in session.turns for request in turn.requests]
+        requests = session.requests
         hidden = [request._replace(miss_reason="") for request in requests]
         for place, found in find_rebuilds(
             session, hidden, list(map(pricer.price, hidden))

@@ -24,15 +24,11 @@ def trend(sessions):
 
 
 def changed(session, change):
-    turns = [
-        turn._replace(requests=list(map(change, turn.requests)))
-        for turn in session.turns
-    ]
-    return session._replace(turns=turns)
+    return session._replace(requests=list(map(change, session.requests)))
 
 
 def start_of(session):
-    return session.turns[0].requests[0].time
+    return session.requests[0].time
 
 
 def with_fault(session, since, rate, chance):
@@ -82,7 +78,7 @@ def with_dates_shuffled(sessions, chance):
 
 def main(log, tries="100"):
     sessions = [
-        one for one in INPUTS.pooled(INPUTS.arguments([log])).sessions() if one.turns
+        one for one in INPUTS.pooled(INPUTS.arguments([log])).sessions() if one.requests
     ]
     chance, tries = random.Random(0), int(tries)
     for rate in (0.1, 0.05, 0.03, 0.02, 0.01):

@@ -27,7 +27,7 @@ class CacheTest(Case):
         self.assert_totals("logs", BOTH)
 
     def files_read(self, *command):
-        with mock.patch.object(load, "scan_file", wraps=load.scan_file) as scan:
+        with mock.patch.object(load, "read_file", wraps=load.read_file) as scan:
             outcome = self.ok(*command or ("report",), "logs")
         self.assertEqual(
             outcome, self.ok(*command or ("report",), "logs", "--no-cache")

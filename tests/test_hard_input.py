@@ -218,11 +218,11 @@ class FolderTest(Case):
         self.assertIn("logs/loop", self.notes("report", "logs"))
 
     def test_a_log_that_vanishes_during_the_read(self):
-        scan_file = load.scan_file
+        read_file = load.read_file
 
-        def vanishing(path, depth):
-            return scan_file(path.replace("gone", "really-gone"), depth)
+        def vanishing(path, task):
+            return read_file(path.replace("gone", "really-gone"), task)
 
         self.write("logs/gone.jsonl", [own_line(SMALL)])
-        with mock.patch.object(load, "scan_file", vanishing):
+        with mock.patch.object(load, "read_file", vanishing):
             self.assert_named_and_not_passed("gone.jsonl")

@@ -9,8 +9,8 @@ from tests.generated import History
 from tests.support import CORPUS, Case, jsonl, needs_corpus
 from token_audit.scanning import scanner
 from token_audit.scanning.packing import unpack, unpack_requests
+from token_audit.scanning.reading import scan_file
 from token_audit.scanning.scan import Depth
-from token_audit.scanning.scanner import scan_file
 
 
 def shuffled(value, chance):
@@ -24,7 +24,9 @@ def shuffled(value, chance):
 
 class SkimTest(Case):
     def assert_same_at_every_depth(self, path):
-        counts, tools, plain = (scan_file(str(path), depth) for depth in Depth)
+        counts, tools, plain = (
+            scan_file(str(path), depth) for depth in list(Depth)[1:]
+        )
         self.assertEqual(self.read(tools), self.read(plain), path)
         self.assertEqual(self.counted(counts), self.counted(plain), path)
 

@@ -1,12 +1,15 @@
+import gzip
 import os
 import select
 import signal
 import struct
 import subprocess
 import time
+from unittest import mock
 
 from tests.builders import BIG, SMALL, Transcript
 from tests.support import PROGRAM, SAMPLES, Case, jsonl, needs_posix, run
+from token_audit.scanning import scanner
 from token_audit.scanning.follow import Follower
 from token_audit.sessions.log import make_logs
 
@@ -123,20 +126,25 @@ class FollowerTest(Watching):
     def outputs(self, follower):
         follower.poll()
         sessions = make_logs([follower.files()])[0].sessions()
-        return [r.usage.output for s in sessions for t in s.turns for r in t.requests]
+        return [r.usage.output for s in sessions for r in s.requests]
 
     def test_only_what_was_appended_is_read(self):
         log = Transcript().turn(BIG).turn(BIG).turn(BIG)
         follower = Follower([self.log(*log)], set())
         self.assertEqual(self.outputs(follower), [600] * 3)
         self.assertFalse(follower.poll())
-        # A change in the middle would be seen only by reading the file again.
-        head, *rest = jsonl(log.turn(SMALL)).split('"output_tokens":600', 2)
-        with open("log.jsonl", "r+", encoding="utf-8") as file:
-            file.write(
-                f'{head}"output_tokens":600{rest[0]}"output_tokens":999{rest[1]}'
-            )
-        self.assertEqual(self.outputs(follower), [600, 600, 600, 160])
+        self.append(jsonl(log.turn(SMALL)[-2:]))
+        with mock.patch.object(
+            scanner, "parse_value", wraps=scanner.parse_value
+        ) as parse:
+            self.assertEqual(self.outputs(follower), [600, 600, 600, 160])
+        self.assertEqual(parse.call_count, 2)
+
+    def test_a_gzip_is_followed_too(self):
+        packed = gzip.compress(jsonl(Transcript().turn(BIG)).encode())
+        self.assertEqual(
+            self.outputs(Follower([self.write("log", packed)], set())), [600]
+        )
 
     def test_a_log_rewritten_in_place_is_read_afresh(self):
         follower = Follower([self.log(*Transcript().turn(BIG))], set())

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from token_audit.analysis.priced import Charge, PricedSession
+from token_audit.analysis.rebuilds import lifetime_of
 from token_audit.model.records import ANTHROPIC, EventKind, RequestKind
 
 
@@ -63,3 +64,16 @@ def chains_of(priced: PricedSession) -> list[Chain]:
     return [
         Chain(agent, charges, breaks) for agent, charges in by_agent.items() if charges
     ]
+
+
+def cache_end(charges: list[Charge]) -> int | None:
+    """When the cache that these requests left runs out, by Anthropic's rules."""
+    lifetime = next(
+        filter(None, (lifetime_of(one.request) for one in reversed(charges))), 0
+    )
+    start = charges[-1].request.start
+    return (
+        start + lifetime
+        if start and lifetime and charges[-1].price.provider == ANTHROPIC
+        else None
+    )

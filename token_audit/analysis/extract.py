@@ -26,7 +26,7 @@ def extract(
     stands_alone = all(
         one.baseline in increments or not one.baseline for one in increments.values()
     )
-    every = [(turn, one) for turn in session.turns for one in turn.requests]
+    every = list(zip(session.turn_numbers, session.requests, strict=True))
     taken = [(turn, one) for turn, one in every if selection.takes(one)]
     if (
         len(taken) == len(every)
@@ -37,17 +37,14 @@ def extract(
     results = _with_their_shares(
         records.results, increments, [r for _, r in every], selection
     )
-    keys = {
-        turn.number: next(
-            (r.turn for r in turn.requests if r.turn), turn.requests[0].id
-        )
-        for turn in session.turns
-    }
+    # A turn is known by the first key that it has, or else by its first request.
+    keys = {turn: one.id for turn, one in reversed(every)}
+    keys |= {turn: one.turn for turn, one in reversed(every) if one.turn}
     # A stated sum is of no use without all of the requests that it is for.
     split = {one.stated_with for _, one in every if not selection.takes(one)} - {""}
     requests = [
         one._replace(
-            turn=keys[turn.number] if turn.number else "",
+            turn=keys[turn] if turn else "",
             stated_cost=None if one.stated_with in split else one.stated_cost,
         )
         for turn, one in taken

@@ -1,7 +1,7 @@
 """A session with each request priced, judged for a rebuild, and filtered."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from token_audit.analysis.rebuilds import Rebuild, find_rebuilds
@@ -58,10 +58,6 @@ class PricedSession(NamedTuple):
     extras: Extras = Extras()
 
 
-# Twice as quick as the constructor, which is a twentieth of a cached report.
-_new_charge = partial(tuple.__new__, Charge)
-
-
 def price_sessions(
     sessions: Iterable[Session], pricer: Pricer, selection: Selection, extras: Extras
 ) -> Iterator[PricedSession]:
@@ -75,18 +71,17 @@ def price_session(
 ) -> PricedSession:
     requests = [
         pricer.as_billed(one) if one.alternative or one.usage.web_searches else one
-        for turn in session.turns
-        for one in turn.requests
+        for one in session.requests
     ]
-    numbers = [turn.number for turn in session.turns for _ in turn.requests]
     prices = list(map(pricer.price, requests))
     rebuilds = map(find_rebuilds(session, requests, prices).get, range(len(requests)))
     is_filtered = selection.judges_requests
     taken = (
         list(map(selection.takes, requests)) if is_filtered else [True] * len(requests)
     )
-    fields = zip(requests, numbers, prices, rebuilds, taken, strict=True)
-    charges: list[Any] = list(map(_new_charge, fields))
+    fields = zip(requests, session.turn_numbers, prices, rebuilds, taken, strict=True)
+    # Twice as quick as the constructor, which is a twentieth of a cached report.
+    charges: list[Any] = list(map(tuple.__new__, repeat(Charge), fields))
     doubts = [d for d in session.doubts if not selection.begins_after(d.time)]
     if untimed := selection.untimed(requests):
         doubts.append(Doubt(UNTIMED, untimed, session.id))

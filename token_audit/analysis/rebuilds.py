@@ -58,36 +58,39 @@ def find_rebuilds(
 ) -> dict[int, Rebuild]:
     """The session's rebuilds, by position in `requests`."""
     breaks = {one.next_request: one.event.kind for one in session.breaks}
-    chains: dict[str, tuple[Request, int]] = {}  # the last request, and the lifetime
+    chains: dict[str, Request] = {}  # each one's last request
+    writers: dict[str, Request] = {}  # and the last that wrote to the cache
     rebuilds = {}
     for position, request in enumerate(requests):
-        if (kind := request.kind) != RequestKind.REQUEST and not (
+        kind, agent, usage = request.kind, request.agent, request.usage
+        if kind != RequestKind.REQUEST and not (
             kind == RequestKind.TURN and request.result
         ):
             continue  # only a result's sum is known to follow the one before it
-        written, read = request.usage.cache_creation, request.usage.cache_read
-        previous, lifetime = chains.get(request.agent) or (None, 0)
-        if previous and is_side_call(previous, request):
-            continue
-        if previous and written >= SMALLEST_REBUILD:
-            if kind == RequestKind.REQUEST == previous.kind:
-                held = min(previous.usage.cached, previous.context)
-                tokens = min(held - read, written)
-            else:
-                tokens = _estimate(previous, request)
-            price, broken_by = prices[position], breaks.get(request.id)
-            if (
-                tokens >= SMALLEST_REBUILD
-                and broken_by != EventKind.COMPACTION
-                and price.provider == ANTHROPIC
-            ):
-                rebuilds[position] = _rebuild(
-                    tokens, previous, request, price, lifetime, bool(broken_by)
-                )
+        written = usage.cache_creation
+        if written >= SMALLEST_REBUILD and agent in chains:
+            tokens, price = _rebuilt(chains[agent], request), prices[position]
+            if tokens >= SMALLEST_REBUILD and price.provider == ANTHROPIC:
+                broken_by = breaks.get(request.id)
+                lifetime = lifetime_of(writers.get(agent, request))
+                if broken_by != EventKind.COMPACTION:
+                    rebuilds[position] = _rebuild(
+                        tokens, chains[agent], request, price, lifetime, bool(broken_by)
+                    )
         if written:
-            lifetime = lifetime_of(request)
-        chains[request.agent] = request, lifetime
+            chains[agent] = writers[agent] = request
+        elif agent not in chains or not is_side_call(chains[agent], request):
+            chains[agent] = request
     return rebuilds
+
+
+def _rebuilt(previous: Request, request: Request) -> int:
+    if not previous.kind == request.kind == RequestKind.REQUEST:
+        return _estimate(previous, request)
+    held = previous.usage.cached
+    if previous.prompt_size:
+        held = min(held, previous.prompt_size)
+    return min(held - request.usage.cache_read, request.usage.cache_creation)
 
 
 def _estimate(previous: Request, turn: Request) -> int:
@@ -114,7 +117,7 @@ def _rebuild(
 ) -> Rebuild:
     is_estimate = RequestKind.TURN in (request.kind, previous.kind)
     gap = gap_between(previous, request)
-    late_by = None if gap is None else gap - (lifetime or lifetime_of(request))
+    late_by = None if gap is None else gap - lifetime
     changed = _change(previous.setup, request.setup)
     if request.miss_reason in _STATED_CAUSES:
         cause = request.miss_reason

@@ -3,9 +3,8 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from token_audit.analysis.chains import Chain
+from token_audit.analysis.chains import Chain, cache_end
 from token_audit.analysis.priced import Charge, PricedSession
-from token_audit.analysis.rebuilds import lifetime_of
 from token_audit.analysis.table import ESTIMATE, MEASURED, percent_of
 from token_audit.model.doubts import AT_LEAST
 from token_audit.model.records import (
@@ -143,19 +142,6 @@ def _compact_turn(
         own
         if last and all(one.request.kind == RequestKind.REMAINDER for one in own)
         else []
-    )
-
-
-def cache_end(charges: list[Charge]) -> int | None:
-    """When the cache that these requests left runs out, by Anthropic's rules."""
-    lifetime = next(
-        filter(None, (lifetime_of(one.request) for one in reversed(charges))), 0
-    )
-    start = charges[-1].request.start
-    return (
-        start + lifetime
-        if start and lifetime and charges[-1].price.provider == ANTHROPIC
-        else None
     )
 
 

@@ -25,6 +25,7 @@ def export(
 ) -> Exported:
     """With `output`, the sessions are merged into that file."""
     inputs, doubts = Inputs(options), list[Doubt]()
+    inputs.skips_old_logs = False  # their doubts are exported too
     log = inputs.pooled(inputs.arguments(logs))
     if output and len(log.files) > 1:  # the archive may lie among the logs
         log = log.without({os.path.realpath(output)})
@@ -42,7 +43,7 @@ def _selected(log: Log, inputs: Inputs, doubts: list[Doubt]) -> list[str]:
         sessions.append((session.id, has_usage, "".join(export_lines(part))))
         if selection.takes_session(session):
             doubts += session.doubts
-            untimed += sum(selection.untimed(turn.requests) for turn in session.turns)
+            untimed += selection.untimed(session.requests)
     if not any(has_usage for _, has_usage, _ in sessions):
         raise inputs.nothing_matches(untimed=untimed)
     if untimed:

@@ -14,34 +14,21 @@ from token_audit.analysis.selection import Selection
 from token_audit.analysis.tally import Tally
 from token_audit.api.answer import Answer, Detail
 from token_audit.api.arguments import LogArgument, LogPath, arguments_of, without_paths
+from token_audit.api.own_rates import rate_table, require_model
 from token_audit.api.values import GivenLabels, parse_labels, parse_when, parse_zone
 from token_audit.files.outcomes import read_outcomes
 from token_audit.model.doubts import UNTIMED
 from token_audit.model.labels import LOG_LABEL, joined_labels
 from token_audit.model.notes import AuditError, Note, counted, listed, nearest
 from token_audit.pricing.price import Pricer
-from token_audit.pricing.rate_table import RateTable
 from token_audit.readers.shared.fields import last_folder
-from token_audit.scanning.load import Progress, scan_groups
+from token_audit.scanning.load import Loading, Progress, scan_groups
 from token_audit.scanning.scan import Depth, Scanned
 from token_audit.sessions.log import Log, make_logs
 from token_audit.sessions.no_usage import require_usage
 
+_LOOKED_BACK = 5 * 3_600_000  # `explain` tells what came before a usage limit
 _FILTERS = ("since", "until", "project", "session", "model")
-
-
-def rate_table(path: LogPath | None) -> RateTable:
-    if path is None:
-        return RateTable()
-    from token_audit.pricing.rate_file import read_rate_file
-
-    return RateTable(read_rate_file(os.fspath(path)))
-
-
-def require_model(table: RateTable, model: str) -> None:
-    if not table.knows(model):
-        hint = nearest(model, table.models()) or "`token-audit rates` lists them."
-        raise AuditError(f"no rate for {model}; {hint} Add your own with --rates FILE")
 
 
 Keys = str | Sequence[str] | None  # "arm,task" or ["arm", "task"]
@@ -85,6 +72,7 @@ class Inputs:
         self._labels_wanted: dict[str, str] = {}  # each with the option that names it
         self._labels_seen: set[str] = set()
         self.hides_paths = bool(options.get("no_paths"))
+        self.skips_old_logs = True
         self.logs: list[Log] = []  # those that were read
         self.zone = parse_zone(options.get("timezone"))
         table = rate_table(options.get("rates"))
@@ -160,10 +148,12 @@ class Inputs:
     def read(self, arguments: list[LogArgument]) -> list[Log]:
         """A log for each argument, whatever it holds."""
         options, paths = self._options, [argument.paths for argument in arguments]
-        use_cache = not options.get("no_cache")
-        groups = scan_groups(
-            paths, options.get("stdin"), use_cache, options.get("progress"), self.depth
+        since = self.selection.since if self.skips_old_logs else None
+        cutoff = max(since - _LOOKED_BACK, 0) if since else 0
+        loading = Loading(
+            self.depth, not options.get("no_cache"), options.get("progress"), cutoff
         )
+        groups = scan_groups(paths, loading, options.get("stdin"))
         self.logs = make_logs(list(map(self._labelled, arguments, groups)))
         return self.logs
 

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 from token_audit.analysis.price_list import PriceList, rate_row
 from token_audit.api.answer import Answer
 from token_audit.api.arguments import LogPath
-from token_audit.api.inputs import rate_table, require_model
+from token_audit.api.own_rates import rate_table, require_model
 from token_audit.model.notes import Note, counted
 from token_audit.pricing.rate_table import CHECKED_THROUGH, RateTable
 

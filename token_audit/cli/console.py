@@ -6,13 +6,14 @@ import stat
 import time
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
-from token_audit.api.answer import Answer, Detail
 from token_audit.model.notes import Note
 from token_audit.model.text import clean
-from token_audit.render.output import output_lines
-from token_audit.render.page import Page, Screen
+
+if TYPE_CHECKING:  # the status line does not wait for these to load
+    from token_audit.api.answer import Answer, Detail
+    from token_audit.render.page import Page, Screen
 
 DONE, LIMIT_BROKEN, UNUSABLE = 0, 1, 2
 _LINES_PER_WRITE = 2000
@@ -28,7 +29,9 @@ class Console:
         self._began = time.monotonic()
         self._progress_shown = ""
 
-    def screen(self) -> Screen:
+    def screen(self) -> "Screen":
+        from token_audit.render.page import Screen
+
         encoding = self.stdout.encoding or "utf-8"
         given = os.environ.get("COLUMNS", "")
         columns = int(given) if given.isdecimal() else 0
@@ -49,8 +52,10 @@ class Console:
         return stat.S_ISFIFO(mode) or stat.S_ISREG(mode) or not mode
 
     def show(
-        self, answer: Answer[Detail], page: Callable[[Detail], Page], format: str
+        self, answer: "Answer[Detail]", page: "Callable[[Detail], Page]", format: str
     ) -> None:
+        from token_audit.render.output import output_lines
+
         self.end_progress()
         table = answer.detail.table()
         lines = output_lines(table, lambda: page(answer.detail), format, self.screen())
@@ -80,6 +85,17 @@ class Console:
         except BrokenPipeError:  # as under `| head`: the exit status still counts
             os.dup2(os.open(os.devnull, os.O_WRONLY), self.stdout.fileno())
             self.is_closed = True
+
+    def wait_while_read(self, seconds: float) -> None:
+        """Sleep, but notice if the reader of a pipe, such as `head`, has gone."""
+        import select
+
+        if not (hasattr(select, "poll") and stat.S_ISFIFO(_mode(self.stdout))):
+            time.sleep(seconds)
+            return
+        watcher = select.poll()
+        watcher.register(self.stdout, select.POLLERR)
+        self.is_closed |= bool(watcher.poll(1000 * seconds))
 
     def note(self, notes: Iterable[Note]) -> None:
         for note in () if self.is_closed else notes:

@@ -9,7 +9,6 @@ from typing import NoReturn, cast
 
 from token_audit import __version__
 from token_audit.cli.console import UNUSABLE, Console
-from token_audit.cli.options import Parser
 from token_audit.model.notes import AuditError, nearest
 
 COMMANDS = {
@@ -20,6 +19,7 @@ COMMANDS = {
     "check": "the CI gate",
     "explain": "what to fix first, ranked by dollars",
     "context": "what fills the window, segment by segment",
+    "statusline": "one line for Claude Code's status bar",
     "export": "usage only: a baseline, an archive, safe to share",
     "rates": "the prices in use",
 }
@@ -36,6 +36,12 @@ _INTERRUPTED = 130
 
 
 def main(arguments: list[str], console: Console) -> int:
+    if arguments == ["statusline"]:
+        from token_audit.cli.statusline import show_line
+
+        return show_line(console)
+    from token_audit.cli.options import Parser
+
     try:
         name = _command(arguments)
         command = import_module(f"token_audit.cli.{name}")
@@ -72,7 +78,9 @@ def _with_offsets_joined(arguments: list[str]) -> list[str]:
 def _command(arguments: list[str]) -> str:
     if arguments and arguments[0] in COMMANDS:
         return arguments[0]
-    listing = "".join(f"\n  {name:<9} {purpose}" for name, purpose in COMMANDS.items())
+    from token_audit.cli.options import Parser
+
+    listing = "".join(f"\n  {name:<10} {purpose}" for name, purpose in COMMANDS.items())
     about = "Where did my tokens go, did my change help, and did it get worse?"
     parser = Parser("token-audit", f"{about}\n\ncommands:{listing}", _EXAMPLES)
     parser.usage = "token-audit COMMAND [options]"

@@ -36,7 +36,8 @@ def add_logs(parser: Parser, metavar: str = "LOG") -> None:
         metavar="NAME=VALUE",
         help="put a label on every session",
     )
-    parser.add_argument("--no-cache", action="store_true", help="read every log afresh")
+    add_cache(parser)
+    add_timezone(parser)
     add = parser.add_argument_group("filters").add_argument
     add(
         "--since",
@@ -44,7 +45,6 @@ def add_logs(parser: Parser, metavar: str = "LOG") -> None:
         help="a date, time, month or weekday, or 7d or 12h ago",
     )
     add("--until", metavar="WHEN", help="up to it; a date is inclusive")
-    add("--timezone", metavar="ZONE", help="such as UTC or Asia/Tokyo (default: local)")
     add(
         "--project",
         metavar="NAME",
@@ -53,6 +53,18 @@ def add_logs(parser: Parser, metavar: str = "LOG") -> None:
     )
     add("--session", metavar="ID", default="", help="a session's id, or its start")
     add("--model", default="", help="a model's id, or a piece of one such as opus")
+
+
+def add_cache(parser: Parser) -> None:
+    parser.add_argument("--no-cache", action="store_true", help="read every log afresh")
+
+
+def add_timezone(parser: Parser) -> None:
+    parser.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        help="such as UTC, Asia/Tokyo or -05:00 (default: local)",
+    )
 
 
 def add_rates(parser: Parser) -> None:

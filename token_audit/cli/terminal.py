@@ -5,10 +5,11 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TextIO
+from contextlib import ExitStack, contextmanager
+from typing import Any, TextIO
 
 _ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[?25h\x1b[?1049l"
+REDRAW = "\x0c"  # Ctrl-L, which is also given when the screen was lost
 
 ReadKey = Callable[[float], str]  # waits up to so many seconds
 
@@ -25,8 +26,37 @@ def draw(stdout: TextIO, lines: list[str]) -> None:
 
 @contextmanager
 def full_screen(stdout: TextIO) -> Iterator[ReadKey]:
-    endings = (signal.SIGTERM, getattr(signal, "SIGQUIT", signal.SIGTERM))
-    before = {n: signal.signal(n, signal.default_int_handler) for n in set(endings)}
+    handlers: dict[int, Any] = {signal.SIGTERM: signal.default_int_handler}
+    suspensions: list[int] = []
+    if sys.platform != "win32":
+        handlers[signal.SIGQUIT] = signal.default_int_handler
+        handlers[signal.SIGTSTP] = lambda number, _: suspensions.append(number)
+    before = {number: signal.signal(number, own) for number, own in handlers.items()}
+    with ExitStack() as borrowed:
+        keyboard = borrowed.enter_context(_borrowed(stdout))
+
+        def read_key(seconds: float) -> str:
+            nonlocal keyboard
+            if not suspensions:
+                return keyboard(seconds)
+            # Ctrl-Z: the shell gets its terminal back until the job goes on.
+            borrowed.close()
+            number = suspensions.pop()
+            signal.signal(number, signal.SIG_DFL)
+            os.kill(os.getpid(), number)
+            signal.signal(number, handlers[number])
+            keyboard = borrowed.enter_context(_borrowed(stdout))
+            return REDRAW
+
+        try:
+            yield read_key
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+@contextmanager
+def _borrowed(stdout: TextIO) -> Iterator[ReadKey]:
     try:
         with _keyboard() as read_key:
             stdout.write(_ENTER)
@@ -34,8 +64,6 @@ def full_screen(stdout: TextIO) -> Iterator[ReadKey]:
     finally:
         stdout.write(_LEAVE)
         stdout.flush()
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 if sys.platform == "win32":

@@ -9,7 +9,7 @@ from contextlib import suppress
 from token_audit.api.watcher import Watcher
 from token_audit.cli.console import DONE, Console
 from token_audit.cli.options import logs_of, shared_options
-from token_audit.cli.terminal import ReadKey, draw, full_screen
+from token_audit.cli.terminal import REDRAW, ReadKey, draw, full_screen
 from token_audit.model.notes import AuditError
 from token_audit.render.live import live_line, live_screen, status_lines
 
@@ -46,7 +46,7 @@ def _print_changes(watcher: Watcher, console: Console) -> None:
                 console.write([line + "\n"])
             console.note(note for note in watcher.notes if note.topic not in noted)
             noted |= {note.topic for note in watcher.notes}
-        time.sleep(_POLL_SECONDS)
+        console.wait_while_read(_POLL_SECONDS)
 
 
 def _redraw(
@@ -58,6 +58,7 @@ def _redraw(
     key = ""
     while key not in ("q", "Q", "\x03"):
         vertical ^= key in ("v", "V")
+        layout = None if key == REDRAW else layout
         screen = console.screen()
         height = os.get_terminal_size(console.stdout.fileno()).lines or 24
         is_changed = watcher.update()

@@ -3,9 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from fnmatch import fnmatch
 from typing import NamedTuple
 
 from token_audit.model.doubts import LOOP, UNNAMED
@@ -24,6 +23,9 @@ _LOOKED_AT = 256 << 10
 _SAVED_TOOL_OUTPUT = "tool-results"
 
 
+IsLog = Callable[[str], bool]
+
+
 class LogFile(NamedTuple):
     shown: str  # as the user would name it
     path: str  # with links resolved
@@ -34,13 +36,13 @@ class LogFile(NamedTuple):
     labels: Labels = ()
 
 
-def find_files(argument: str, names: Sequence[str] = ()) -> list[LogFile]:
-    """In a folder, JSON files are taken, and those that match a pattern in `names`."""
+def find_files(argument: str, is_log: IsLog) -> list[LogFile]:
+    """In a folder, JSON files are taken, and those whose names `is_log` takes."""
     if argument == STDIN:
         return [LogFile("standard input", STDIN, named=True)]
     path = argument if os.path.lexists(argument) else os.path.expanduser(argument)
     if os.path.lexists(path):
-        return list(_at(path, names, named=True))
+        return list(_at(path, is_log, named=True))
     if not any(mark in path for mark in "*?[{"):
         raise AuditError(f"{argument}: no such file or folder; check the path")
     # Braces are placeholders only if nothing has them in its real name.
@@ -53,7 +55,7 @@ def find_files(argument: str, names: Sequence[str] = ()) -> list[LogFile]:
         file._replace(labels=labels)
         for match, labels in matches
         if labels is not None
-        for file in _at(match, names, named=False)
+        for file in _at(match, is_log, named=False)
     ]
     if not files:
         raise AuditError(f"{argument}: no file matches; check the pattern")
@@ -76,15 +78,15 @@ def _matches(pattern: str) -> list[str]:
         raise AuditError(f"{pattern}: {error}") from error
 
 
-def _at(path: str, names: Sequence[str], named: bool) -> Iterator[LogFile]:
+def _at(path: str, is_log: IsLog, named: bool) -> Iterator[LogFile]:
     real = os.path.realpath(path)
     if os.path.isdir(path):
-        yield from _walk(path, real, names)
+        yield from _walk(path, real, is_log)
         return
     yield _file(path, real, named)
     stem = path.removesuffix(".gz").removesuffix(".jsonl")
     if stem != path and os.path.isdir(subagents := os.path.join(stem, "subagents")):
-        yield from _walk(subagents, os.path.realpath(subagents), names)
+        yield from _walk(subagents, os.path.realpath(subagents), is_log)
 
 
 def _file(shown: str, real: str, named: bool = False) -> LogFile:
@@ -99,7 +101,7 @@ def _file(shown: str, real: str, named: bool = False) -> LogFile:
     return LogFile(shown, real, problem="not a regular file")
 
 
-def _walk(top: str, real_top: str, names: Sequence[str]) -> Iterator[LogFile]:
+def _walk(top: str, real_top: str, is_log: IsLog) -> Iterator[LogFile]:
     visited: set[str] = set()
     folders = [(top, real_top)]
     while folders:
@@ -118,19 +120,17 @@ def _walk(top: str, real_top: str, names: Sequence[str]) -> Iterator[LogFile]:
             if is_link := entry.is_symlink():
                 real = os.path.realpath(real)
             if not (os.path.isdir(real) if is_link else entry.is_dir()):
-                yield from _found(entry.path, real, names)
+                yield from _found(entry.path, real, is_log)
             elif is_link and (real_folder + os.sep).startswith(os.path.join(real, "")):
                 yield LogFile(entry.path, real, skipped=LOOP)
             elif entry.name != _SAVED_TOOL_OUTPUT:
                 folders.append((entry.path, real))
 
 
-def _found(shown: str, real: str, names: Sequence[str]) -> Iterator[LogFile]:
+def _found(shown: str, real: str, is_log: IsLog) -> Iterator[LogFile]:
     """A file in a folder, if it is a log or may be one."""
     lower = shown.lower()
-    if lower.endswith(_SUFFIXES) or any(
-        fnmatch(os.path.basename(lower), one) for one in names
-    ):
+    if lower.endswith(_SUFFIXES) or is_log(os.path.basename(lower)):
         yield _file(shown, real)
     elif lower.endswith(".jsonl.zst"):
         yield LogFile(shown, real, problem="packed with zstd; unpack it")

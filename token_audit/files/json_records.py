@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 from token_audit.files.lines import MAX_LINE, UnreadableError
 from token_audit.files.text import to_text
@@ -35,11 +35,16 @@ _CHATTER = re.compile(
 parse_value = json.JSONDecoder().raw_decode
 
 
+class Damage(Protocol):
+    def add_broken(self, line: int, cause: str, text: str) -> None:
+        """Is told of each line that is not JSON."""
+
+
 class Decoder:
     """Takes the lines that are not simply one record, and keeps what is whole."""
 
-    def __init__(self, on_damage: Callable[[int, str, str], None]) -> None:
-        self._on_damage = on_damage
+    def __init__(self, damage: Damage) -> None:
+        self._damage = damage
         self.open_lines: list[str] = []  # of an object that spans lines
         self.saw_prose = False  # such as a warning, which is passed over
         self._opened_at = self._indent = self._depth = self._size = 0
@@ -119,7 +124,7 @@ class Decoder:
     def _damaged(self, text: str, at: int, number: int, cause: str) -> Iterator[Record]:
         """Report the broken start of a line, and give the whole records after it."""
         saved = list(_salvage(text, at))
-        self._on_damage(
+        self._damage.add_broken(
             number, _cause(text, cause), text[at : saved[0][0] if saved else None]
         )
         return (record for _, record in saved)

@@ -31,10 +31,15 @@ def read_lines(stream: io.BufferedReader, size: int | None) -> Iterable[bytes]:
     encoding = encoding_of(stream.peek(2))
     if size is not None and size < MAX_LINE // 2 and encoding == UTF_8:
         return stream  # too small to hold a line over the limit, and quickest so
-    return _bounded_lines(stream, encoding)
+    return bounded_lines(stream, encoding)
 
 
-def _bounded_lines(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
+def is_plain(head: bytes) -> bool:
+    """Whether a file that begins so has its lines as they are, in UTF-8."""
+    return not head.startswith(_GZIP_MAGIC) and encoding_of(head) == UTF_8
+
+
+def bounded_lines(stream: BinaryIO, encoding: str = UTF_8) -> Iterator[bytes]:
     if encoding == UTF_8:
         yield from map(_bounded, iter(partial(stream.readline, MAX_LINE + 1), b""))
         return
@@ -60,7 +65,7 @@ def _unpacked_lines(stream: io.BufferedReader) -> Iterator[bytes]:
         packed.seek(start)
         with gzip.GzipFile(fileobj=packed) as unpacked:
             encoding = encoding_of(unpacked.peek(2))
-            yield from _bounded_lines(cast(BinaryIO, unpacked), encoding)
+            yield from bounded_lines(cast(BinaryIO, unpacked), encoding)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise UnreadableError("the gzip data is cut off or damaged") from error
 

@@ -77,17 +77,21 @@ def _csv_rows(path: str, text: str) -> list[tuple[int, Record]]:
     ]
 
 
-def _json_rows(path: str, text: str) -> list[tuple[int, Record]]:
-    def refuse(line: int, cause: str, _: str) -> NoReturn:
-        raise AuditError(f"{path}:{line}: {cause}")
+class _Refusal(NamedTuple):
+    path: str
 
-    decoder, rows, number = Decoder(refuse), list[tuple[int, Record]](), 0
+    def add_broken(self, line: int, cause: str, text: str = "") -> NoReturn:
+        raise AuditError(f"{self.path}:{line}: {cause}")
+
+
+def _json_rows(path: str, text: str) -> list[tuple[int, Record]]:
+    decoder, rows, number = Decoder(_Refusal(path)), list[tuple[int, Record]](), 0
     try:
         for number, line in enumerate(text.encode().splitlines(keepends=True), 1):
             rows += [(number, row) for row in decoder.feed(line, number)]
         rows += [(number, row) for row in decoder.close()]
     except (UnreadableError, RecursionError):
-        refuse(number, "too large, or nested too deep", "")
+        _Refusal(path).add_broken(number, "too large, or nested too deep")
     return [
         (line, row["labels"] | row if isinstance(row.get("labels"), dict) else row)
         for line, row in rows

@@ -1,5 +1,6 @@
 """Requests, and the turns and sessions that they form. Times are epoch milliseconds."""
 
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from token_audit.model.doubts import Doubt
@@ -134,17 +135,18 @@ class Request(NamedTuple):
     prompt_size: int = 0  # where its counts add up to something else
     calls: int = 0  # about how many requests a RequestKind.TURN sums
     miss_reason: str = ""
-    resumed: bool = False  # the first of a new process
     tools: tuple[ToolCall, ...] = ()
     short_id: str = ""  # what was logged, where that alone is not unique
-    result: str = ""  # id of the result whose totals hold it
     stated_cost: int | None = None
-    stated_with: str = ""  # shared by the requests whose cost is stated as one sum
     doubts: tuple[str, ...] = ()  # their kinds
     alternative: Usage | None = None  # another reading, if its stated cost favours it
     is_anonymous: bool = False  # it has no id, so its copies may have other ids
     prefix: tuple[PrefixPart, ...] = ()  # only on the first request of a chain
     skill: str = ""  # one that it loaded, or worked under
+    # Readers leave these to later steps.
+    resumed: bool = False  # the first of a new process
+    result: str = ""  # id of the result whose totals hold it
+    stated_with: str = ""  # shared by the requests whose cost is stated as one sum
 
     @property
     def context(self) -> int:
@@ -231,11 +233,6 @@ class Records(NamedTuple):
         return (self.requests or self.results or self.events or self.doubts)[0].session
 
 
-class Turn(NamedTuple):
-    number: int  # from 1; 0 holds the subagents of a session with no prompt
-    requests: list[Request]
-
-
 class Break(NamedTuple):
     """A compaction or a clearing, placed in its chain."""
 
@@ -246,7 +243,10 @@ class Break(NamedTuple):
 class Session(NamedTuple):
     id: str  # empty for the one that only holds the doubts of no known session
     project: str
-    turns: list[Turn]
+    requests: list[Request]  # turn after turn
+    # Each request's turn, from 1. Turn 0 holds the subagents of a session with no
+    # prompt.
+    turn_numbers: Sequence[int]
     events: list[Event]
     breaks: list[Break]
     doubts: list[Doubt]

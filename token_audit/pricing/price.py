@@ -137,7 +137,10 @@ class Pricer:
             tariff = self._tariffs.get((setup, hour)) or self._tariff(setup, hour)
             self._last = setup, hour, tariff
         price = tariff.usual
-        if 0 < tariff.above < request.context:
+        context = (
+            request.prompt_size or usage.input + usage.cache_creation + usage.cache_read
+        )
+        if 0 < tariff.above < context:
             if request.prompt_size or request.kind not in RequestKind.SUMS:
                 price = tariff.long
             elif 2 * usage.context >= tariff.above * request.calls:

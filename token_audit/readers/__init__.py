@@ -1,55 +1,59 @@
 """One reader for each log format, and what each declares of itself."""
 
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from functools import cache
+from importlib import import_module
+
 from token_audit.model.traits import Traits
-from token_audit.readers.anthropic import AnthropicReader
-from token_audit.readers.atif import AtifReader
-from token_audit.readers.claude_code.side_files import SideFileReader
-from token_audit.readers.claude_code.stream import StreamReader
-from token_audit.readers.claude_code.telemetry import TelemetryReader
-from token_audit.readers.claude_code.transcript import TranscriptReader
-from token_audit.readers.codex import CodexReader
-from token_audit.readers.codex_exec import CodexExecReader
-from token_audit.readers.copilot import CopilotReader
-from token_audit.readers.custom import CustomReader
-from token_audit.readers.export import ExportReader
-from token_audit.readers.gemini import GeminiApiReader
-from token_audit.readers.gemini_cli import GeminiChatReader, GeminiRunReader
-from token_audit.readers.genai_spans import GenAiSpanReader
-from token_audit.readers.kimi import KimiReader
-from token_audit.readers.litellm import LiteLlmReader
-from token_audit.readers.openai import OpenAiReader
-from token_audit.readers.opencode import OpenCodeReader
-from token_audit.readers.pi import PiReader
-from token_audit.readers.qwen import QwenReader
 from token_audit.readers.shared.reader import Reader
 
 # A record goes to the first reader that accepts it, so the loosest come last.
-READERS: tuple[type[Reader], ...] = (
-    QwenReader,
-    TranscriptReader,
-    ExportReader,
-    CodexReader,
-    CodexExecReader,
-    CopilotReader,
-    KimiReader,
-    OpenCodeReader,
-    AtifReader,
-    GeminiRunReader,
-    StreamReader,
-    GeminiChatReader,
-    PiReader,
-    TelemetryReader,
-    GenAiSpanReader,
-    LiteLlmReader,
-    OpenAiReader,
-    GeminiApiReader,
-    AnthropicReader,
-    CustomReader,
-    SideFileReader,
+READERS = (
+    "claude_code.transcript.TranscriptReader",
+    "qwen.QwenReader",
+    "export.ExportReader",
+    "codex.CodexReader",
+    "codex_exec.CodexExecReader",
+    "copilot.CopilotReader",
+    "kimi.KimiReader",
+    "opencode.OpenCodeReader",
+    "atif.AtifReader",
+    "gemini_cli.GeminiRunReader",
+    "claude_code.stream.StreamReader",
+    "gemini_cli.GeminiChatReader",
+    "pi.PiReader",
+    "claude_code.telemetry.TelemetryReader",
+    "genai_spans.GenAiSpanReader",
+    "litellm.LiteLlmReader",
+    "openai.OpenAiReader",
+    "gemini.GeminiApiReader",
+    "anthropic.AnthropicReader",
+    "custom.CustomReader",
+    "claude_code.side_files.SideFileReader",
 )
-FILE_NAMES = tuple(name for reader in READERS for name in reader.file_names)
-_TRAITS = {traits.source: traits for reader in READERS for traits in reader.traits}
 
 
+def readers() -> Iterator[type[Reader]]:
+    """Each is imported when it is reached, as the status line needs only the first."""
+    return map(_imported, READERS)
+
+
+@cache
+def _imported(path: str) -> type[Reader]:
+    module, _, name = path.rpartition(".")
+    reader: type[Reader] = getattr(import_module(f"{__name__}.{module}"), name)
+    return reader
+
+
+def is_log_name(file_name: str) -> bool:
+    """Whether a file that does not end as JSON does is a log all the same."""
+    return any(
+        fnmatch(file_name, one) for reader in readers() for one in reader.file_names
+    )
+
+
+@cache
 def traits_of(source: str) -> Traits:
-    return _TRAITS.get(source) or Traits(source)
+    every = (traits for reader in readers() for traits in reader.traits)
+    return next((one for one in every if one.source == source), Traits(source))

@@ -20,6 +20,8 @@ _BATCH_ENDINGS = ("succeeded", "errored", "canceled", "expired")
 
 
 class AnthropicReader(Reader):
+    telltale_keys = ("type", "custom_id", "usage", "metadata")
+    finishes_early = True
     traits = (Traits(_SOURCE, ANTHROPIC), Traits("bedrock"))
     reads_wrapped = True
 

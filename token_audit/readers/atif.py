@@ -36,6 +36,7 @@ _WRITE_KEYS = (
 
 
 class AtifReader(Reader):
+    telltale_keys = ("schema_version",)
     traits = (Traits(_SOURCE, is_converted=True),)
 
     def accepts(self, record: Record) -> bool:

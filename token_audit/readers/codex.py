@@ -43,6 +43,7 @@ _CONTROLS = Controls(
 
 
 class CodexReader(Reader):
+    telltale_keys = ("payload",)
     traits = (Traits(SOURCE, "openai", logs_limits=True, controls=_CONTROLS),)
 
     @staticmethod
@@ -225,7 +226,7 @@ class CodexReader(Reader):
     def _request(self, id: str, usage: Usage, time: int | None) -> Draft:
         draft = self._chain.request(id, self._setup, time)
         draft.offer(usage)
-        draft.calls += self._calls
+        draft.calls += tuple(self._calls)
         self._chain.asked, self._answered, self._calls = self._answered, None, []
         return draft
 

@@ -11,6 +11,8 @@ from token_audit.readers.shared.reader import Reader
 
 
 class CodexExecReader(Reader):
+    telltale_keys = ("type",)
+
     def __init__(self, collector: Collector) -> None:
         super().__init__(collector)
         self._chain = collector.chain("codex exec", "")

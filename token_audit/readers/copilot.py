@@ -36,6 +36,7 @@ _CONTROLS = Controls(
 
 
 class CopilotReader(Reader):
+    telltale_keys = ("parentId",)
     traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 

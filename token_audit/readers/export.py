@@ -43,6 +43,7 @@ _REQUESTS_PER_LINE = 200
 
 
 class ExportReader(Reader):
+    telltale_keys = ("format",)
     is_export = True
 
     def accepts(self, record: Record) -> bool:

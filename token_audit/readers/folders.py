@@ -4,7 +4,7 @@ import os
 from glob import glob
 
 from token_audit.model.notes import AuditError
-from token_audit.readers import READERS
+from token_audit.readers import readers
 from token_audit.readers.shared.reader import Reader
 
 
@@ -12,12 +12,12 @@ def default_folders(directory: str = "") -> list[str]:
     """With a directory, an agent's folder for it stands for all of its projects."""
     found = [
         path
-        for reader in READERS
+        for reader in readers()
         for path in project_folders(reader, directory)
         or _existing(reader.default_folders())
     ]
     if not found:
-        usual = (reader.default_folders()[:1] for reader in READERS)
+        usual = (reader.default_folders()[:1] for reader in readers())
         places = ", ".join(_abbreviated(path) for paths in usual for path in paths)
         raise AuditError(
             f"no logs in {places}; name one, as in: token-audit report run.jsonl"
@@ -31,8 +31,8 @@ def project_folders(reader: type[Reader], directory: str) -> list[str]:
 
 def sources_with_folders_for(directory: str) -> set[str]:
     """The sources of which `default_folders` gives only that directory's sessions."""
-    readers = (reader for reader in READERS if project_folders(reader, directory))
-    return {traits.source for reader in readers for traits in reader.traits}
+    having = (reader for reader in readers() if project_folders(reader, directory))
+    return {traits.source for reader in having for traits in reader.traits}
 
 
 def _existing(patterns: list[str]) -> list[str]:

@@ -38,6 +38,8 @@ def _batch_response(record: Record) -> Record:
 
 
 class GeminiApiReader(Reader):
+    telltale_keys = ("usageMetadata", "usage_metadata", "candidates", "response")
+    finishes_early = True
     traits = (Traits("gemini-api", "google"),)
     reads_wrapped = True
 

@@ -34,6 +34,7 @@ _CONTROLS = Controls(
 
 
 class GeminiChatReader(Reader):
+    telltale_keys = ("type", "projectHash", "$set", "$rewindTo", "$patch")
     traits = (Traits(_SOURCE, "google", controls=_CONTROLS),)
 
     @staticmethod
@@ -106,6 +107,8 @@ class GeminiChatReader(Reader):
 
 class GeminiRunReader(Reader):
     """`--output-format stream-json` or `json`. The totals are those of one process."""
+
+    telltale_keys = ("type", "stats")
 
     def __init__(self, collector: Collector) -> None:
         super().__init__(collector)

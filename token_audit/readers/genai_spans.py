@@ -23,6 +23,14 @@ _MODEL_CALLS = ("chat", "generate_content", "text_completion", "embeddings", "")
 
 
 class GenAiSpanReader(Reader):
+    telltale_keys = (
+        "attributes",
+        "spanId",
+        "resourceSpans",
+        "gen_ai.operation.name",
+        "gen_ai.usage.input_tokens",
+    )
+
     def accepts(self, record: Record) -> bool:
         stated = part(record, "attributes") or record
         is_span = "spanId" in record or "gen_ai.operation.name" in stated

@@ -30,6 +30,7 @@ _CONTROLS = Controls(
 
 
 class KimiReader(Reader):
+    telltale_keys = ("type",)
     traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import lru_cache
 
 from token_audit.files.json_records import Record
 from token_audit.model.records import CostBasis, Setup
@@ -21,6 +22,9 @@ _COUNT_KEYS = ("prompt_tokens", "completion_tokens")
 
 
 class LiteLlmReader(Reader):
+    telltale_keys = ("call_type",)
+    finishes_early = True
+
     def accepts(self, record: Record) -> bool:
         return "call_type" in record and (
             "response_cost" in record or "spend" in record
@@ -47,15 +51,25 @@ class LiteLlmReader(Reader):
         tier = part(record, "cost_breakdown").get("service_tier") or response.get(
             "service_tier"
         )
-        setup = Setup(
-            "litellm", model_name(record.get("model")), cost_basis=CostBasis.COUNTS
+        setup = _setup_of(name(record.get("model")))
+        terms = {
+            "service_tier": tier,
+            "custom_llm_provider": record.get("custom_llm_provider"),
+        }
+        setup = with_stated_terms(
+            setup, {key: own for key, own in terms.items() if own}, logged
         )
-        setup = with_stated_terms(setup, {**record, "service_tier": tier}, logged)
         session = name(record.get("session_id"))
         time = instant(record.get("startTime")) or instant(record.get("endTime"))
         chain = self.collector.loose_chain(session)
         draft = chain.saved_request(given, session, counts.usage, setup, time)
-        counts._replace(alternative=None).write_on(draft)
+        counts.write_on(draft)
+        draft.alternative = None
+
+
+@lru_cache(maxsize=256)
+def _setup_of(model: str) -> Setup:
+    return Setup("litellm", model_name(model), cost_basis=CostBasis.COUNTS)
 
 
 def _object(value: object) -> Record:

@@ -16,6 +16,8 @@ _OBJECTS = (
 
 
 class OpenAiReader(Reader):
+    telltale_keys = ("type", "object", "response")
+    finishes_early = True
     traits = (Traits("openai-api", "openai"),)
     reads_wrapped = True
 
@@ -25,7 +27,9 @@ class OpenAiReader(Reader):
 
     def read(self, record: Record) -> None:
         body = _body(record)
-        session, time, setup = labels_of({**record, **body}, "openai-api")
+        session, time, setup = labels_of(
+            record if body is record else {**record, **body}, "openai-api"
+        )
         chain, given = self.collector.loose_chain(session), name(body.get("id"))
         if not (logged := part(body, "usage")):
             if given and body.get("status") not in ("failed", "cancelled"):
@@ -35,17 +39,21 @@ class OpenAiReader(Reader):
                 )
                 chain.record(missing._replace(after=given))
             return
-        self.collector.events.pop(digest("no usage", given), None)
+        if self.collector.events:
+            self.collector.events.pop(digest("no usage", given), None)
         in_batch = "custom_id" in record and body is not record
         tier = "batch" if in_batch else openai_tier(body.get("service_tier"))
         counts = read_counts(logged, cache_is_inside=True)
-        usage = counts.usage._replace(
-            web_searches=counts.usage.web_searches or _web_searches(body),
-            file_searches=len(_items(body, "file_search_call")),
-        )
-        setup = with_terms(setup._replace(tier=tier), logged)
-        draft = chain.saved_request(given, (session, time), usage, setup, time)
-        counts._replace(usage=usage, alternative=None).write_on(draft)
+        if "output" in body or "tool_usage" in body:
+            searches = counts.usage.web_searches or _web_searches(body)
+            files = len(_items(body, "file_search_call"))
+            counts = counts._replace(
+                usage=counts.usage._replace(web_searches=searches, file_searches=files)
+            )
+        setup = with_terms(setup._replace(tier=tier) if tier else setup, logged)
+        draft = chain.saved_request(given, (session, time), counts.usage, setup, time)
+        counts.write_on(draft)
+        draft.alternative = None
 
 
 def _body(record: Record) -> Record:

@@ -52,6 +52,7 @@ _CONTROLS = Controls(
 class OpenCodeReader(Reader):
     """The store is read as a series of exports, each with one message."""
 
+    telltale_keys = ("sessionID", "info")
     traits = (Traits(_SOURCE, controls=_CONTROLS),)
     file_names = ("opencode*.db",)
 

@@ -36,6 +36,7 @@ _CONTROLS = Controls(
 
 
 class PiReader(Reader):
+    telltale_keys = ("type", "message", "assistantMessageEvent")
     traits = (Traits(_SOURCE, controls=_CONTROLS),)
 
     @staticmethod

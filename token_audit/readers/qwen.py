@@ -47,6 +47,7 @@ _CONTROLS = Controls(
 
 
 class QwenReader(Reader):
+    telltale_keys = ("parentUuid", "qwen_code_version", "session_id")
     traits = (Traits(_SOURCE, controls=_CONTROLS),)
     has_one_session_a_file = True
 

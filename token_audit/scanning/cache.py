@@ -1,4 +1,4 @@
-"""Scans kept from earlier runs. Anything doubtful is simply scanned again."""
+"""Readings kept from earlier runs. Anything doubtful is simply scanned again."""
 
 import os
 import sqlite3
@@ -6,20 +6,24 @@ import sys
 import time
 import zlib
 from contextlib import closing, suppress
+from pickle import UnpicklingError
+from typing import NamedTuple
 
 from token_audit import __version__
 from token_audit.files.database import companion_of
 from token_audit.model.doubts import UNREAD
 from token_audit.scanning.packing import pack, unpack
-from token_audit.scanning.scan import Scan
+from token_audit.scanning.reading import Bookmark, Reading
+from token_audit.scanning.scan import Scan, stamp_of
 
 _SETUP = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA secure_delete = ON;
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = 64;
-CREATE TABLE IF NOT EXISTS scans (
-    path BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, scan BLOB
+DROP TABLE IF EXISTS scans; -- that of 0.1.0, which could keep deleted logs for ever
+CREATE TABLE IF NOT EXISTS readings (
+    path BLOB PRIMARY KEY, stamp TEXT, checksum INTEGER, reading BLOB
 );
 """
 _LOCK_WAIT_SECONDS = 0.5
@@ -27,17 +31,18 @@ _LOCK_WAIT_SECONDS = 0.5
 _FINE_CLOCK_NS, _COARSE_CLOCK_NS = 20_000_000, 2_000_000_000
 
 
+class Kept(NamedTuple):
+    reading: Reading
+    is_current: bool  # else its file has changed, and it can at most be read on from
+
+
 class Cache:
     def __init__(self, file: str) -> None:
         self._file = file
         self._code = _code_fingerprint()
         self._is_failing = False
-        self._busy: set[str] = set()
         self._opened_at = time.time_ns()
-
-    def _stamp(self, status: os.stat_result) -> str:
-        marks = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-        return f"{self._code} {marks}"
+        self._stamps: dict[str, str] = {}  # from before each file was read
 
     def _connect(self) -> sqlite3.Connection:
         os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
@@ -50,67 +55,86 @@ class Cache:
             raise
         return database
 
-    def load(self, wanted: dict[str, os.stat_result]) -> dict[str, Scan]:
-        """The scans of files that have not changed. Those of deleted logs go."""
-        scans = {}
-        # A database with a write-ahead log can change while its own file does not.
-        self._busy = {path for path in wanted if os.path.exists(companion_of(path))}
+    def load(self, wanted: dict[str, os.stat_result], tidies: bool) -> dict[str, Kept]:
+        """What is kept of these files. With `tidies`, that of deleted logs goes."""
+        self._stamps = {path: stamp_of(path, status) for path, status in wanted.items()}
+        kept = {}
         try:
             with closing(self._connect()) as database, database:
-                for (key,) in database.execute("SELECT path FROM scans").fetchall():
-                    path = os.fsdecode(key)
-                    if path in wanted and path not in self._busy:
-                        if scan := self._get(database, key, wanted[path]):
-                            scans[path] = scan
-                    elif not os.path.exists(path):
+                for path in wanted:
+                    if found := self._get(database, path):
+                        kept[path] = found
+                for (key,) in (
+                    database.execute("SELECT path FROM readings").fetchall()
+                    if tidies
+                    else ()
+                ):
+                    if os.fsdecode(key) not in wanted and not os.path.exists(key):
                         with suppress(sqlite3.OperationalError):  # locked or read-only
-                            database.execute("DELETE FROM scans WHERE path = ?", (key,))
-        except (OSError, sqlite3.Error, TypeError, ValueError) as error:
+                            database.execute(
+                                "DELETE FROM readings WHERE path = ?", (key,)
+                            )
+        except (
+            OSError,
+            sqlite3.Error,
+            TypeError,
+            ValueError,
+            UnpicklingError,
+        ) as error:
             self._discard_if_damaged(error)
-        return scans
+        return kept
 
-    def _get(
-        self, database: sqlite3.Connection, key: bytes, status: os.stat_result
-    ) -> Scan | None:
-        stamp = self._stamp(status)
-        row = database.execute(
-            "SELECT checksum, scan FROM scans WHERE path = ? AND stamp = ?",
-            (key, stamp),
-        ).fetchone()
-        if row is None or row[0] != _checksum(key, stamp.encode(), *row[1:]):
+    def _get(self, database: sqlite3.Connection, path: str) -> Kept | None:
+        key = os.fsencode(path)
+        query = "SELECT stamp, checksum, reading FROM readings WHERE path = ?"
+        stamp, checksum, packed = database.execute(query, (key,)).fetchone() or (
+            "",
+            None,
+            b"",
+        )
+        if checksum != _checksum(self._code, key, str(stamp).encode(), packed):
             return None
-        scan: Scan = unpack(row[1])
-        return scan
+        scan, bookmark = unpack(packed)
+        reading = Reading(Scan(*scan), bookmark and Bookmark(*bookmark))
+        return Kept(reading, stamp == self._stamps[path])
 
-    def store(self, fresh: list[tuple[str, os.stat_result, Scan]]) -> None:
-        if self._is_failing:
+    def store(self, fresh: list[tuple[str, Reading]]) -> None:
+        """Readings that are not exact are only kept to be read on from."""
+        if self._is_failing or not fresh:
             return
         rows = (
-            self._row(path, status, scan)
-            for path, status, scan in fresh
-            if not (scan.doubt(UNREAD) or path in self._busy)
-            and self._held_still(path, status)
+            self._row(
+                path,
+                reading,
+                self._stamps[path] * (reading.is_exact and self._held_still(path)),
+            )
+            for path, reading in fresh
+            if not reading.scan.doubt(UNREAD)
         )
         try:
             with closing(self._connect()) as database, database:
-                database.executemany("REPLACE INTO scans VALUES (?,?,?,?)", rows)
+                database.executemany("REPLACE INTO readings VALUES (?,?,?,?)", rows)
         except (OSError, sqlite3.Error, ValueError) as error:
             self._is_failing = True
             self._discard_if_damaged(error)
 
-    def _row(self, path: str, status: os.stat_result, scan: Scan) -> tuple[object, ...]:
-        key, stamp = os.fsencode(path), self._stamp(status)
-        body = pack(scan)
-        return key, stamp, _checksum(key, stamp.encode(), body), body
+    def _row(self, path: str, reading: Reading, stamp: str) -> tuple[object, ...]:
+        key, scan, bookmark = os.fsencode(path), reading.scan, reading.bookmark
+        packed = pack(
+            (tuple(scan._replace(depth=int(scan.depth))), bookmark and tuple(bookmark))
+        )
+        return key, stamp, _checksum(self._code, key, stamp.encode(), packed), packed
 
-    def _held_still(self, path: str, before: os.stat_result) -> bool:
-        changed = before.st_ctime_ns if os.name == "posix" else before.st_mtime_ns
-        tick = _FINE_CLOCK_NS if changed % 10**9 else _COARSE_CLOCK_NS
+    def _held_still(self, path: str) -> bool:
         try:
-            unchanged = self._stamp(os.stat(path)) == self._stamp(before)
+            status = os.stat(path)
         except OSError:
             return False
-        return unchanged and changed < self._opened_at - tick
+        changed = status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns
+        tick = _FINE_CLOCK_NS if changed % 10**9 else _COARSE_CLOCK_NS
+        is_in_use = not path.endswith(".jsonl") and os.path.exists(companion_of(path))
+        is_same = stamp_of(path, status) == self._stamps[path]
+        return is_same and changed < self._opened_at - tick and not is_in_use
 
     def _discard_if_damaged(self, error: Exception) -> None:
         if "locked" not in str(error) and not isinstance(error, OSError):
@@ -125,7 +149,7 @@ def _checksum(*pieces: bytes) -> int:
     return checksum
 
 
-def _code_fingerprint() -> int:
+def _code_fingerprint() -> bytes:
     """All that a scan depends on besides its file: our code, and the local zone."""
     pieces = [ascii((__version__, sys.version, time.timezone, time.tzname)).encode()]
     package = os.path.dirname(os.path.dirname(__file__))
@@ -134,4 +158,4 @@ def _code_fingerprint() -> int:
             for name in sorted(name for name in names if name.endswith(".py")):
                 with open(os.path.join(folder, name), "rb") as source:
                     pieces.append(source.read())
-    return _checksum(*pieces)
+    return b"%d" % _checksum(*pieces)

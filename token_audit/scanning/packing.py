@@ -2,11 +2,12 @@
 
 import io
 import pickle
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, islice, repeat
 from typing import Any
 
-from token_audit.model.records import Request, ToolCall
+from token_audit.model.records import Request, Setup, ToolCall
 from token_audit.model.usage import Usage
 
 _OUR_LAYERS = tuple(
@@ -39,26 +40,54 @@ def unpack(packed: bytes) -> Any:
 
 def pack_requests(requests: list[Request]) -> bytes:
     """By column, as plain values unpack several times faster than named tuples."""
-    if not requests:
-        return b""
     columns: dict[str, Any] = dict(
         zip(Request._fields, zip(*requests, strict=True), strict=True)
     )
-    columns["usage"] = list(zip(*columns["usage"], strict=True))
+    setups = {
+        setup: number for number, setup in enumerate(dict.fromkeys(columns["setup"]))
+    }
+    columns["setup"] = list(map(setups.__getitem__, columns["setup"]))
+    columns["usage"] = list(map(_squeezed, zip(*columns["usage"], strict=True)))
     calls = list(zip(*chain.from_iterable(columns["tools"]), strict=True))
-    columns["tools"] = list(map(len, columns["tools"]))
-    return pack((columns, calls))
+    columns["tools"] = list(map(len, columns["tools"])) if calls else [()]
+    squeezed = [
+        own if name == "usage" else _squeezed(own) for name, own in columns.items()
+    ]
+    return pack((len(requests), squeezed, list(map(tuple, setups)), calls))
 
 
-def unpack_requests(packed: bytes) -> list[Request]:
-    if not packed:
-        return []
-    columns, calls = unpack(packed)
-    columns["usage"] = _rows(Usage, columns["usage"])
-    each_call = repeat(_rows(ToolCall, calls))
-    columns["tools"] = map(tuple, map(islice, each_call, columns["tools"]))
-    return list(_rows(Request, columns.values()))
+def _squeezed(column: Sequence[object]) -> Sequence[object]:
+    """Most columns have one value throughout, which then stands once."""
+    return column[:1] if column.count(column[0]) == len(column) else column
+
+
+def unpack_requests(chunks: Iterable[bytes]) -> list[Request]:
+    requests: list[Request] = []
+    for chunk in chunks:
+        size, squeezed, setups, calls = unpack(chunk)
+        columns = dict(zip(Request._fields, squeezed, strict=True))
+        usages = _rows(
+            Usage, [own * size if len(own) == 1 else own for own in columns["usage"]]
+        )
+        columns = {
+            name: own * size if len(own) == 1 else own for name, own in columns.items()
+        }
+        columns["usage"] = usages
+        columns["setup"] = map(
+            list(map(_shared_setup, setups)).__getitem__, columns["setup"]
+        )
+        if calls:
+            each_call = repeat(_rows(ToolCall, calls))
+            columns["tools"] = map(tuple, map(islice, each_call, columns["tools"]))
+        requests += _rows(Request, columns.values())
+    return requests
+
+
+@lru_cache(maxsize=1024)
+def _shared_setup(fields: tuple[Any, ...]) -> Setup:
+    """Equal setups are one object, which pricing is quick to tell."""
+    return Setup(*fields)
 
 
 def _rows(record: Any, columns: Any) -> Any:
-    return map(partial(tuple.__new__, record), zip(*columns, strict=True))
+    return map(tuple.__new__, repeat(record), zip(*columns, strict=True))

@@ -1,16 +1,20 @@
 """What is kept of a file once it has been read."""
 
+import os
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
+from token_audit.files.database import companion_of
 from token_audit.files.find import LogFile
 from token_audit.model.doubts import Doubt
 from token_audit.readers.shared.fields import digest
 
 
 class Depth(IntEnum):
-    """How much of a transcript is read. Counts, turns and costs never differ."""
+    """How much of a transcript is read. From COUNTS on, costs are the same."""
 
+    TIME = -1  # only when it ends, which shows it too old to matter
     COUNTS = 0  # enough for `report` and `check`
     TOOLS = 1  # also tool calls, and when each request began
     EVERY_BYTE = 2  # no skimming: the measure of the other two
@@ -19,7 +23,7 @@ class Depth(IntEnum):
 class Scan(NamedTuple):
     """All that is kept of a file. It holds no text of a conversation."""
 
-    requests: bytes = b""  # packed, as are the next two
+    requests: tuple[bytes, ...] = ()  # packed, as are the next two
     events: bytes = b""
     results: bytes = b""
     checksums: bytes = b""  # of its ids: files that share one are merged together
@@ -33,6 +37,9 @@ class Scan(NamedTuple):
     depth: int = Depth.EVERY_BYTE
     refusal: str = ""  # why no figure may be given beside this file
     has_printed: bool = False  # it holds the result of a headless run
+    is_agents_own: bool = False  # of a format that an agent keeps in its own folder
+    began: int = 0  # the time of its first request
+    ended: int = 0  # at `Depth.TIME`: its latest time
 
     @property
     def has_usage(self) -> bool:
@@ -51,3 +58,12 @@ def left_out(path: str, kind: str, cause: str = "") -> Scan:
 class Scanned(NamedTuple):
     file: LogFile
     scan: Scan
+
+
+def stamp_of(path: str, status: os.stat_result) -> str:
+    """Changes whenever a file does, or the write-ahead log of a database."""
+    statuses = [status]
+    if not path.endswith(".jsonl"):
+        with suppress(OSError):
+            statuses.append(os.stat(companion_of(path)))
+    return str([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in statuses])

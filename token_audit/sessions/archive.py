@@ -11,8 +11,8 @@ from token_audit.model.doubts import DAMAGED, HARMLESS_DAMAGE, UNREAD
 from token_audit.model.notes import AuditError, cause_of
 from token_audit.readers.export import export_lines
 from token_audit.scanning.packing import unpack_requests
+from token_audit.scanning.reading import scan_file, scan_lines
 from token_audit.scanning.scan import Scanned
-from token_audit.scanning.scanner import scan_file, scan_lines
 from token_audit.sessions.duplicates.untimed import would_be_a_guess
 from token_audit.sessions.log import make_logs
 

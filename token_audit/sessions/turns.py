@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from operator import attrgetter
 
 from token_audit.model.labels import Labels
@@ -14,7 +15,6 @@ from token_audit.model.records import (
     RequestKind,
     ResultKind,
     Session,
-    Turn,
 )
 from token_audit.sessions.totals.increment import Increment
 from token_audit.sessions.totals.remainders import add_remainders
@@ -25,30 +25,43 @@ _BREAKS = (EventKind.COMPACTION, EventKind.CLEARING)
 
 def form_session(records: Records, increments: dict[str, Increment]) -> Session:
     requests, results, events, doubts = records
-    keyed = _by_turn(requests)
-    turns = list(keyed.values())
-    if results:
-        turns, endings = add_remainders(results, increments, keyed)
-        events = list({event.id: event for event in (*events, *endings)}.values())
+    if not results and _are_single_turns(requests):
+        numbers: Sequence[int] = range(1, len(requests) + 1)
+    else:
+        keyed = _by_turn(requests)
+        turns = list(keyed.values())
+        if results:
+            turns, endings = add_remainders(results, increments, keyed)
+            events = list({event.id: event for event in (*events, *endings)}.values())
+        # Subagents can run with no prompt at all, such as to warm the cache.
+        is_printed = any(result.kind == ResultKind.PRINTED for result in results)
+        is_unprompted = not is_printed and all(r.agent and not r.turn for r in requests)
+        numbers = [
+            n for n, own in enumerate(turns, int(not is_unprompted)) for _ in own
+        ]
+        requests = [request for own in turns for request in own]
     if any(result.kind == ResultKind.ITEMISED for result in results):
         # The agent's own log has the counts that its failed turns did not print.
         kinds = Counter(event.kind for event in events)
         if kinds[EventKind.OPENED] <= kinds[EventKind.FAILED]:
             events = [event for event in events if event.kind != EventKind.OPENED]
-    # Subagents can run with no prompt at all, such as to warm the cache.
-    is_printed = any(result.kind == ResultKind.PRINTED for result in results)
-    is_unprompted = not is_printed and all(r.agent and not r.turn for r in requests)
     return Session(
         records.session,
-        _project(turns),
-        [
-            Turn(number, own)
-            for number, own in enumerate(turns, 0 if is_unprompted else 1)
-        ],
-        _still_true(events, requests),
-        _breaks(events, turns),
+        _project(requests),
+        requests,
+        numbers,
+        _still_true(events, records.requests),
+        _breaks(events, requests),
         doubts,
         _labels(records),
+    )
+
+
+def _are_single_turns(requests: list[Request]) -> bool:
+    """As in a gateway's log, where forming a million turns would take long."""
+    return not any(
+        one.turn or one.agent or one.tools or one.kind in _NEVER_A_TURN
+        for one in requests
     )
 
 
@@ -91,14 +104,13 @@ def _by_turn(requests: list[Request]) -> dict[str, list[Request]]:
     return turns or ({current[0].id: current} if current else {})
 
 
-def _project(turns: list[list[Request]]) -> str:
+def _project(requests: list[Request]) -> str:
     """A subagent may run in a folder of its own, so the main loop's comes first."""
     project = ""
-    for requests in turns:
-        for request in requests:
-            if request.setup.project and not request.agent:
-                return request.setup.project
-            project = project or request.setup.project
+    for request in requests:
+        if request.setup.project and not request.agent:
+            return request.setup.project
+        project = project or request.setup.project
     return project
 
 
@@ -115,15 +127,14 @@ def _still_true(events: list[Event], requests: list[Request]) -> list[Event]:
     ]
 
 
-def _breaks(events: list[Event], turns: list[list[Request]]) -> list[Break]:
+def _breaks(events: list[Event], requests: list[Request]) -> list[Break]:
     wanted = [event for event in events if event.kind in _BREAKS]
     chains: dict[str, list[Request]] = {event.agent: [] for event in wanted}
     places: dict[tuple[str, str], int] = {}
-    for requests in turns if wanted else ():
-        for request in requests:
-            if request.agent in chains and request.kind in RequestKind.IN_A_CHAIN:
-                chains[request.agent].append(request)
-                places[request.agent, request.id] = len(chains[request.agent])
+    for request in requests if wanted else ():
+        if request.agent in chains and request.kind in RequestKind.IN_A_CHAIN:
+            chains[request.agent].append(request)
+            places[request.agent, request.id] = len(chains[request.agent])
     breaks = []
     for event in wanted:
         chain = chains[event.agent]

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from token_audit.analysis.chains import chains_of
+from token_audit.analysis.chains import cache_end, chains_of
 from token_audit.analysis.priced import Charge, PricedSession
 from token_audit.analysis.segments import (
     ContextWindow,
     Segment,
-    cache_end,
     efficiency_of,
     has_expired,
     in_window,

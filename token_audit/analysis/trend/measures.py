@@ -20,7 +20,7 @@ _ENOUGH_REQUESTS = 50  # for a share of them to be as sure as any
 _MIX = Usage(input=2_000, cache_creation=40_000, cache_read=950_000, output=8_000)
 
 
-class Reading(NamedTuple):
+class Observation(NamedTuple):
     """One session's figure for a measure, which is `amount` over `base`."""
 
     time: int
@@ -44,9 +44,13 @@ class Measure(NamedTuple):
     name: str
     title: str
     shown: Callable[[Cell], str]
-    read: Callable[[str, list[Chain]], Reading | None]  # from a project and its chains
-    level: Callable[[list[Reading]], Fraction]  # of several sessions together
-    extra_cost: Callable[[list[Reading], list[Reading]], Fraction]  # before, and after
+    read: Callable[
+        [str, list[Chain]], Observation | None
+    ]  # from a project and its chains
+    level: Callable[[list[Observation]], Fraction]  # of several sessions together
+    extra_cost: Callable[
+        [list[Observation], list[Observation]], Fraction
+    ]  # before, and after
     least_points: int = (
         0  # a step of a percentage must be this large; of others, a tenth
     )
@@ -61,23 +65,23 @@ def _main_loop(chains: list[Chain]) -> list[Charge]:
     return [charge for charge in charges if charge.shown and charge.request.time]
 
 
-def _reading(
+def _observed(
     project: str, charges: list[Charge], amount: Fraction | int, base: int
-) -> Reading:
+) -> Observation:
     """A session that lasts days is placed at its middle request."""
     middle = sorted(charges, key=lambda one: one.request.time or 0)[
         len(charges) // 2
     ].request
-    return Reading(middle.time or 0, project, middle.setup, amount, base)
+    return Observation(middle.time or 0, project, middle.setup, amount, base)
 
 
-def _pooled(readings: list[Reading]) -> Fraction:
+def _pooled(observations: list[Observation]) -> Fraction:
     return Fraction(
-        sum(one.amount for one in readings), sum(one.base for one in readings)
+        sum(one.amount for one in observations), sum(one.base for one in observations)
     )
 
 
-def _start_context(project: str, chains: list[Chain]) -> Reading | None:
+def _start_context(project: str, chains: list[Chain]) -> Observation | None:
     """`at_stake` is what one more token of it would have cost."""
     main = _main_loop(chains)
     if not main or main[0] is not chains[0].charges[0]:
@@ -89,20 +93,20 @@ def _start_context(project: str, chains: list[Chain]) -> Reading | None:
         else one.price.per_new_token(one.request.usage)
         for one in main[1:]
     )
-    return _reading(project, [first], first.request.context, 1)._replace(
+    return _observed(project, [first], first.request.context, 1)._replace(
         at_stake=per_token
     )
 
 
-def _median(readings: list[Reading]) -> Fraction:
-    return median(one.amount for one in readings) or Fraction(0)
+def _median(observations: list[Observation]) -> Fraction:
+    return median(one.amount for one in observations) or Fraction(0)
 
 
-def _cost_of_context(before: list[Reading], after: list[Reading]) -> Fraction:
+def _cost_of_context(before: list[Observation], after: list[Observation]) -> Fraction:
     return (_median(after) - _median(before)) * sum(one.at_stake for one in after)
 
 
-def _warm_rebuilds(project: str, chains: list[Chain]) -> Reading | None:
+def _warm_rebuilds(project: str, chains: list[Chain]) -> Observation | None:
     """`at_stake` is what a rebuild in every request would have cost."""
     charges, at_stake = [], 0
     for previous, charge in (
@@ -121,7 +125,7 @@ def _warm_rebuilds(project: str, chains: list[Chain]) -> Reading | None:
     if not charges:
         return None
     costs = [one.rebuild.cost for one in charges if one.rebuild and one.rebuild.is_warm]
-    return _reading(project, charges, 100 * len(costs), len(charges))._replace(
+    return _observed(project, charges, 100 * len(costs), len(charges))._replace(
         weight=min(len(charges) / _ENOUGH_REQUESTS, 1) ** 0.5,
         paid=sum(costs),
         at_stake=at_stake,
@@ -134,40 +138,40 @@ def _warm_rebuilds(project: str, chains: list[Chain]) -> Reading | None:
     )
 
 
-def _cost_of_rebuilds(before: list[Reading], after: list[Reading]) -> Fraction:
+def _cost_of_rebuilds(before: list[Observation], after: list[Observation]) -> Fraction:
     usual = ratio(sum(one.paid for one in before), sum(one.at_stake for one in before))
     return sum(one.paid - (usual or 0) * one.at_stake for one in after) + Fraction(0)
 
 
-def _long_lifetimes(project: str, chains: list[Chain]) -> Reading | None:
+def _long_lifetimes(project: str, chains: list[Chain]) -> Observation | None:
     """`paid` is what 5 minutes throughout would have saved, and `at_stake` 1 hour."""
     main = _main_loop(chains)
     usage = total(one.request.usage for one in main if one.price.provider == ANTHROPIC)
     if not (known := usage.write_5m + usage.write_1h):
         return None
     saved = lifetime_savings(chains[0])
-    return _reading(project, main, 100 * usage.write_1h, known)._replace(
+    return _observed(project, main, 100 * usage.write_1h, known)._replace(
         paid=saved.by_5m, at_stake=saved.by_1h
     )
 
 
-def _cost_of_lifetimes(before: list[Reading], after: list[Reading]) -> Fraction:
+def _cost_of_lifetimes(before: list[Observation], after: list[Observation]) -> Fraction:
     was_shorter = _pooled(before) < _pooled(after)
     return Fraction(sum(one.paid if was_shorter else one.at_stake for one in after))
 
 
-def _prices(project: str, chains: list[Chain]) -> Reading | None:
+def _prices(project: str, chains: list[Chain]) -> Observation | None:
     main = [charge for charge in _main_loop(chains) if charge.price.rate]
     by_price = Counter(charge.price for charge in main)
     if not main:
         return None
     of_mix = dollars(sum(price.cost(_MIX) * count for price, count in by_price.items()))
-    return _reading(project, main, of_mix, len(main))._replace(
+    return _observed(project, main, of_mix, len(main))._replace(
         paid=sum(one.cost for one in main)
     )
 
 
-def _cost_of_prices(before: list[Reading], after: list[Reading]) -> Fraction:
+def _cost_of_prices(before: list[Observation], after: list[Observation]) -> Fraction:
     share = 1 - (ratio(_pooled(before), _pooled(after)) or 0)
     return Fraction(share * sum(one.paid for one in after))
 

@@ -15,7 +15,7 @@ from token_audit.analysis.keys import PERIOD_NAMES, UNKNOWN, keys_in
 from token_audit.analysis.priced import PricedSession
 from token_audit.analysis.table import Row, Table, Unit, local
 from token_audit.analysis.tally import Tally
-from token_audit.analysis.trend.measures import MEASURES, Measure, Reading
+from token_audit.analysis.trend.measures import MEASURES, Measure, Observation
 from token_audit.analysis.trend.steps import Step, steps_in
 from token_audit.model.notes import Note
 from token_audit.model.usage import KINDS
@@ -96,10 +96,10 @@ def _period_row(period: Period) -> Row:
 def trend_of(
     sessions: Iterable[PricedSession], unit: str | None, zone: tzinfo | None
 ) -> Trend:
-    readings: dict[Measure, list[Reading]] = {measure: [] for measure in MEASURES}
-    groups, whole = group_by(
-        [keys_in(zone)["day"]], _taking_readings(sessions, readings)
-    )
+    observations: dict[Measure, list[Observation]] = {
+        measure: [] for measure in MEASURES
+    }
+    groups, whole = group_by([keys_in(zone)["day"]], _observing(sessions, observations))
     days = {date.fromisoformat(g.name): g.tally for g in groups if g.name != UNKNOWN}
     unit = unit or next(
         (one for one in PERIOD_NAMES if len(_names(days, one)) <= _MOST_PERIODS),
@@ -114,13 +114,13 @@ def trend_of(
     for day, tally in days.items():
         tallies[name_of(day)].absorb(tally)
     levels: dict[str, dict[str, Fraction]] = defaultdict(dict)
-    for measure, own in readings.items():
+    for measure, own in observations.items():
         for name, inside in groupby(
             sorted(own, key=attrgetter("time")), lambda one: period_of(one.time)
         ):
             levels[name][measure.name] = measure.level(list(inside))
     steps = [
-        step for measure, own in readings.items() for step in steps_in(measure, own)
+        step for measure, own in observations.items() for step in steps_in(measure, own)
     ]
     steps.sort(key=attrgetter("time"))
     stepped = {period_of(step.time) for step in steps}
@@ -128,23 +128,25 @@ def trend_of(
         Period(name, tallies[name], levels[name], name in stepped)
         for name in _names(days, unit)
     ]
-    looked_at = {measure.name: _comparable(own) for measure, own in readings.items()}
+    looked_at = {
+        measure.name: _comparable(own) for measure, own in observations.items()
+    }
     return Trend(unit, periods, steps, looked_at, whole, zone, whole.notes)
 
 
-def _taking_readings(
-    sessions: Iterable[PricedSession], readings: dict[Measure, list[Reading]]
+def _observing(
+    sessions: Iterable[PricedSession], observations: dict[Measure, list[Observation]]
 ) -> Iterator[PricedSession]:
     for priced in sessions:
         chains = chains_of(priced)
-        for measure, own in readings.items():
-            if reading := measure.read(priced.session.project, chains):
-                own.append(reading)
+        for measure, own in observations.items():
+            if observation := measure.read(priced.session.project, chains):
+                own.append(observation)
         yield priced
 
 
-def _comparable(readings: list[Reading]) -> int:
-    sizes = Counter(reading.project for reading in readings).values()
+def _comparable(observations: list[Observation]) -> int:
+    sizes = Counter(observation.project for observation in observations).values()
     return sum(size for size in sizes if size > 1)
 
 

@@ -1,4 +1,4 @@
-"""Whether readings in order of time have a step: a rank test on the best split.
+"""Whether observations in order of time have a step: a rank test on the best split.
 
 Ranks are taken and shuffled within each project, so a move between them is no step.
 """
@@ -9,24 +9,24 @@ from collections import Counter, defaultdict
 from itertools import accumulate
 from operator import mul
 
-from token_audit.analysis.trend.measures import Reading
+from token_audit.analysis.trend.measures import Observation
 
 # A step must beat all but 3 of 399 shuffles: 1% for each of the four measures.
 _SHUFFLES, _MOST_AS_HIGH = 399, 3
 FEWEST_SESSIONS_A_SIDE = 3
 
 
-def best_split(readings: list[Reading]) -> int | None:
-    """The place of the first reading after a step, if there is one beyond chance."""
+def best_split(observations: list[Observation]) -> int | None:
+    """The place of the first observation after a step, if one is beyond chance."""
     places: dict[str, list[int]] = defaultdict(list)
-    for place, reading in enumerate(readings):
-        places[reading.project].append(place)
+    for place, observation in enumerate(observations):
+        places[observation.project].append(place)
     scores = {
-        project: _scores([readings[at] for at in own])
+        project: _scores([observations[at] for at in own])
         for project, own in places.items()
     }
-    scales = _scales(readings, scores)
-    # Where each reading's score is, in the projects' lists laid end to end.
+    scales = _scales(observations, scores)
+    # Where each observation's score is, in the projects' lists laid end to end.
     laid = [place for own in places.values() for place in own]
     order = sorted(range(len(laid)), key=laid.__getitem__)
 
@@ -48,10 +48,13 @@ def best_split(readings: list[Reading]) -> int | None:
     return found.index(best) + 1
 
 
-def _scores(readings: list[Reading]) -> list[float]:
+def _scores(observations: list[Observation]) -> list[float]:
     """Weighted ranks that add up to zero. Equal values share their rank."""
-    values = [float(reading.value) for reading in readings]
-    ordered, weights = sorted(values), [reading.weight for reading in readings]
+    values = [float(observation.value) for observation in observations]
+    ordered, weights = (
+        sorted(values),
+        [observation.weight for observation in observations],
+    )
     ranks = [
         (bisect_left(ordered, v) + bisect_right(ordered, v)) / len(values)
         for v in values
@@ -63,17 +66,19 @@ def _scores(readings: list[Reading]) -> list[float]:
     ]
 
 
-def _scales(readings: list[Reading], scores: dict[str, list[float]]) -> list[float]:
+def _scales(
+    observations: list[Observation], scores: dict[str, list[float]]
+) -> list[float]:
     """For each split, one over the standard deviation of the scores before it."""
     spreads = {
         p: sum(s * s for s in own) / max(len(own) - 1, 1) for p, own in scores.items()
     }
     seen, variance, scales = Counter[str](), 0.0, []
-    for count, reading in enumerate(readings, 1):
+    for count, observation in enumerate(observations, 1):
         # With k of a project's n before the split, it adds spread * k (n - k) / n.
-        size, before = len(scores[reading.project]), seen[reading.project]
-        variance += spreads[reading.project] * (size - 2 * before - 1) / size
-        seen[reading.project] += 1
-        is_inside = min(count, len(readings) - count) >= FEWEST_SESSIONS_A_SIDE
+        size, before = len(scores[observation.project]), seen[observation.project]
+        variance += spreads[observation.project] * (size - 2 * before - 1) / size
+        seen[observation.project] += 1
+        is_inside = min(count, len(observations) - count) >= FEWEST_SESSIONS_A_SIDE
         scales.append(variance**-0.5 if is_inside and variance > 1e-9 else 0)
     return scales

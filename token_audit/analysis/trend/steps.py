@@ -7,7 +7,7 @@ from fractions import Fraction
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from token_audit.analysis.trend.measures import Measure, Reading
+from token_audit.analysis.trend.measures import Measure, Observation
 from token_audit.analysis.trend.rank_test import best_split
 from token_audit.model.records import Setup
 from token_audit.pricing.price import dollars
@@ -26,8 +26,8 @@ class Step(NamedTuple):
     now: Setup
 
 
-def steps_in(measure: Measure, readings: list[Reading]) -> list[Step]:
-    ordered = sorted(readings, key=lambda one: (one.time, one.project, one.value))
+def steps_in(measure: Measure, observations: list[Observation]) -> list[Step]:
+    ordered = sorted(observations, key=lambda one: (one.time, one.project, one.value))
     edges = [0, *_splits(measure, ordered), len(ordered)]
     stretches = [ordered[start:end] for start, end in pairwise(edges)]
     steps = []
@@ -56,7 +56,7 @@ def steps_in(measure: Measure, readings: list[Reading]) -> list[Step]:
     return steps
 
 
-def _sharpest_time(before: list[Reading], after: list[Reading]) -> int:
+def _sharpest_time(before: list[Observation], after: list[Observation]) -> int:
     """Sessions say that there is a step; their requests can say better when.
 
     It is the time, near the split, at which two shares fit the requests best.
@@ -80,27 +80,27 @@ def _log_likelihood(cases: int, among: int) -> float:
     )
 
 
-def _splits(measure: Measure, readings: list[Reading]) -> list[int]:
+def _splits(measure: Measure, observations: list[Observation]) -> list[int]:
     """Once a step is found, each of its sides is searched in turn."""
-    split = best_split(readings)
+    split = best_split(observations)
     if split is None:
         return []
-    before, after = readings[:split], readings[split:]
+    before, after = observations[:split], observations[split:]
     inner = [*_splits(measure, before), *(split + at for at in _splits(measure, after))]
     levels = _levels(measure, before, after)
     is_notable = levels and measure.is_notable(*levels)
     return sorted([split, *inner]) if is_notable or inner else []
 
 
-def _by_project(readings: list[Reading]) -> dict[str, list[Reading]]:
+def _by_project(observations: list[Observation]) -> dict[str, list[Observation]]:
     projects = defaultdict(list)
-    for reading in readings:
-        projects[reading.project].append(reading)
+    for observation in observations:
+        projects[observation.project].append(observation)
     return dict(projects)
 
 
 def _levels(
-    measure: Measure, before: list[Reading], after: list[Reading]
+    measure: Measure, before: list[Observation], after: list[Observation]
 ) -> tuple[Fraction, Fraction] | None:
     """Of the projects that are on both sides, each with the same weight on both."""
     had, has = _by_project(before), _by_project(after)
@@ -109,7 +109,7 @@ def _levels(
         for project in had.keys() & has.keys()
     }
 
-    def level(side: dict[str, list[Reading]]) -> Fraction:
+    def level(side: dict[str, list[Observation]]) -> Fraction:
         weighted = sum(
             measure.level(side[project]) * weights[project] for project in weights
         )
@@ -119,7 +119,7 @@ def _levels(
 
 
 def _extra_cost(
-    measure: Measure, before: list[Reading], after: list[Reading]
+    measure: Measure, before: list[Observation], after: list[Observation]
 ) -> Fraction | None:
     if not any(one.paid or one.at_stake for one in after):
         return None  # unpriced

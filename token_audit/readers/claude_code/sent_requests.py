@@ -6,7 +6,7 @@ from token_audit.files.json_records import Record
 from token_audit.model.records import PrefixPart
 from token_audit.readers.claude_code.prefix_sizes import sizes_of_shape
 from token_audit.readers.shared.collector import ChainState, Collector
-from token_audit.readers.shared.fields import digest, name, part, parts
+from token_audit.readers.shared.fields import digest, instant, name, part, parts
 
 _HASH_LENGTH = 8
 
@@ -49,6 +49,7 @@ class SentRequests:
         self._sent[id] = self._prefixes.get(whole) or Prefix(whole[:_HASH_LENGTH])
         self._last_sent[chain] = id
         self._collector.unanswered[id] = self._collector.line
+        self._collector.last_sent = instant(row.get("timestamp"))
 
     def answer(self, row: Record, chain: ChainState) -> Prefix:
         """The prefix of the request that an assistant row answers."""

@@ -127,6 +127,8 @@ class PrintedSession:
 
 
 class StreamReader(Reader):
+    telltale_keys = ("type", "subtype", "rate_limit_info", "parent_tool_use_id")
+
     def __init__(self, collector: Collector) -> None:
         super().__init__(collector)
         self._runs: dict[str, PrintedSession] = {}

@@ -23,6 +23,8 @@ _VALUE_KEYS = ("stringValue", "intValue", "doubleValue", "boolValue")
 
 
 class TelemetryReader(Reader):
+    telltale_keys = ("resourceLogs", "resourceMetrics")
+
     def accepts(self, record: Record) -> bool:
         # Metrics restate the tokens of the events.
         return "resourceLogs" in record or "resourceMetrics" in record

@@ -1,6 +1,7 @@
 """Claude Code's own transcripts, of all versions, with their subagents."""
 
 import re
+from functools import partial
 
 from token_audit.files.json_records import Record
 from token_audit.model.doubts import SIDE_CALLS
@@ -24,7 +25,7 @@ from token_audit.readers.claude_code.sent_requests import (
     Prefix,
     SentRequests,
 )
-from token_audit.readers.claude_code.skim import Skimmer
+from token_audit.readers.claude_code.skim import SkimState, last_time_in, skim
 from token_audit.readers.shared.claude_message import (
     CLAUDE_CODE,
     SYNTHETIC_MODEL,
@@ -82,16 +83,19 @@ class TranscriptReader(Reader):
         ),
     )
     file_names = ("*.jsonl.record", "*.jsonl.record.gz")
-    has_one_session_a_file = True
+    has_one_session_a_file = finishes_early = True
+    last_time_in = staticmethod(last_time_in)
     default_folders = staticmethod(transcript_folders)
     project_folders = staticmethod(project_transcripts)
 
     def __init__(self, collector: Collector) -> None:
         super().__init__(collector)
-        self._needs_every_row = False  # so that none may be skimmed
+        self._skimming = SkimState()
+        self._reads_calls = True
         self._awaited: dict[str, str] = {}  # call id -> the type asked for
         self._projects: dict[str, str] = {}
         self._setups: dict[tuple[object, ...], Setup] = {}
+        self._last_setup: tuple[object, Setup] = None, Setup(CLAUDE_CODE)
         self._nameless: dict[str, str] = {}  # row id -> its subagent
         self._last_nameless = _NAMELESS
         self._totals: dict[str, SavedTotals] = {}  # for each session in the file
@@ -103,12 +107,16 @@ class TranscriptReader(Reader):
         self._has_title = False
 
     def skimmer(self, with_details: bool) -> Skim:
-        return Skimmer(lambda: self._needs_every_row, with_details).skim
+        self._reads_calls = with_details
+        return partial(skim, self._skimming, with_details)
 
     def accepts(self, record: Record) -> bool:
         message, kind = record.get("message"), record.get("type")
         if "parentUuid" in record:
-            return True
+            # Qwen Code has the same envelope around other contents.
+            if isinstance(message, dict):
+                return "parts" not in message
+            return "systemPayload" not in record and "usageMetadata" not in record
         if kind in ("user", "assistant") and isinstance(message, dict):
             streamed = "session_id" in record or "parent_tool_use_id" in record
             return "sessionId" in record or not streamed
@@ -210,7 +218,15 @@ class TranscriptReader(Reader):
     def _chain(self, row: Record, agent: str = "") -> ChainState:
         if not agent and row.get("isSidechain"):
             agent = name(row.get("agentId")) or self._nameless_agent(row)
-        session = name(row.get("sessionId"))
+        last, logged = self._last_chain, row.get("sessionId")
+        if (
+            last
+            and logged == last.session
+            and agent == last.agent
+            and logged in self._projects
+        ):
+            return last
+        session = name(logged)
         if session not in self._projects and "cwd" in row:
             self._projects[session] = last_folder(row["cwd"])
         chain = self.collector.chain("transcript", session, agent)
@@ -226,16 +242,24 @@ class TranscriptReader(Reader):
             self._last_nameless = f"{_NAMELESS}-{uuid[:8]}"
         self._nameless[uuid] = agent = self._nameless.get(parent, self._last_nameless)
         self._nameless.pop("", None)
-        self._needs_every_row = True
+        self._skimming.needs_every_row = True
         return agent
 
     def _setup(self, row: Record, model: object, prefix: Prefix = NO_PREFIX) -> Setup:
-        session, get = name(row.get("sessionId")), row.get
-        logged = (name(get("gitBranch")), name(get("version")), name(get("effort")))
-        key = (name(model), session, logged, prefix.whole, prefix.tools)
+        get = row.get
+        logged = (
+            model,
+            get("sessionId"),
+            get("gitBranch"),
+            get("version"),
+            get("effort"),
+        )
+        if (logged, prefix) == self._last_setup[0]:
+            return self._last_setup[1]
+        model, session, branch, version, effort = map(name, logged)
+        key = (model, session, branch, version, effort, prefix.whole, prefix.tools)
         setup = self._setups.get(key)
         if setup is None:
-            branch, version, effort = logged
             setup = self._setups[key] = Setup(
                 CLAUDE_CODE,
                 model_name(model),
@@ -247,38 +271,65 @@ class TranscriptReader(Reader):
                 system_hash=prefix.system,
                 tools_hash=prefix.tools,
             )
+        self._last_setup = (logged, prefix), setup
         return setup
 
     def _response(self, chain: ChainState, row: Record, envelope: Record) -> None:
         message, time = part(row, "message"), instant(row.get("timestamp"))
-        if message.get("model") == SYNTHETIC_MODEL:
+        model, collector = message.get("model"), self.collector
+        self._skimming.last_response = None
+        if model == SYNTHETIC_MODEL:
             self._notice(chain, row, time)
             return
-        prefix = self._sent.answer(row, chain)
-        draft = read_message(
-            chain,
-            message,
-            self._setup(envelope, message.get("model"), prefix),
-            time,
+        prefix, earlier = self._sent.answer(row, chain), chain.last
+        state = (
             OutputState.FINAL
             if message.get("stop_reason", True)
-            else OutputState.PARTIAL,
+            else OutputState.PARTIAL
+        )
+        # In a log with no prompts, only tool calls show where a turn goes on.
+        with_calls = self._reads_calls or not (
+            chain.turn or chain.prompted or chain.agent
+        )
+        setup, request_id = (
+            self._setup(envelope, model, prefix),
             name(row.get("requestId")),
         )
+        draft = read_message(chain, message, setup, time, state, request_id, with_calls)
         if draft is None:
             return
-        if not chain.agent:
+        if chain.last != earlier and not chain.agent:
             self._totals_of(chain).see_request(time)
-        if draft is self.collector.drafts[0]:
+        if collector.made == 1:
             draft.prefix = self._attachments.prefix(prefix.sizes)
             if self._has_title:
                 draft.doubt(SIDE_CALLS)
-        if "attributionSkill" in row:
-            draft.skill = draft.skill or name(row["attributionSkill"])
-        elif self._command and draft.id == chain.turn:
-            draft.skill = self._attachments.skill_known_by(self._command)
         if draft.calls:
             self._follow_calls(draft, message)
+        elif not with_calls:
+            for block in parts(message, "content"):
+                if (
+                    block.get("name") in _TOOLS_WITH_SIDE_CALLS
+                    and block.get("type") == "tool_use"
+                ):
+                    draft.doubt(SIDE_CALLS)
+        if self._reads_calls:
+            self._note_skill(draft, row)
+        is_done = draft.state == OutputState.FINAL and with_calls == self._reads_calls
+        if is_done and row is envelope and draft.id == message.get("id"):
+            output = b'"output_tokens":%d,' % draft.usage.output
+            whose = f'"{chain.agent or chain.session}"'.encode("utf-8", "replace")
+            self._skimming.last_response = (
+                draft.id.encode("utf-8", "replace"),
+                whose,
+                output,
+            )
+
+    def _note_skill(self, draft: Draft, row: Record) -> None:
+        if "attributionSkill" in row:
+            draft.skill = draft.skill or name(row["attributionSkill"])
+        elif self._command and draft.id == draft.turn:
+            draft.skill = draft.skill or self._attachments.skill_known_by(self._command)
 
     def _follow_calls(self, draft: Draft, message: Record) -> None:
         for call in draft.calls:
@@ -309,6 +360,7 @@ class TranscriptReader(Reader):
     def _user(self, row: Record) -> None:
         if "toolUseResult" in row:
             return
+        self._skimming.last_response = None
         chain, time = self._chain(row), instant(row.get("timestamp"))
         if not self.collector.drafts:
             self._attachments.add_prompt(part(row, "message"))

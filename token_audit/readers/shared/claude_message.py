@@ -11,11 +11,12 @@ from token_audit.model.records import (
     Totals,
 )
 from token_audit.model.usage import NO_USAGE, Usage
-from token_audit.readers.shared.collector import ChainState
+from token_audit.readers.shared.collector import UNIQUE_ID_LENGTH, ChainState
 from token_audit.readers.shared.draft import Draft
 from token_audit.readers.shared.fields import (
     BadRecordError,
     count,
+    counts,
     model_name,
     name,
     part,
@@ -26,28 +27,28 @@ from token_audit.readers.shared.fields import (
 
 CLAUDE_CODE = "claude-code"
 SYNTHETIC_MODEL = "<synthetic>"
+_KIND_KEYS = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
+_LIFETIME_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
 _COST_BASES = {"managed": CostBasis.MANAGED, "unknown": CostBasis.GUESS}
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _REFUSALS_BILLED_FROM = 1_790_208_000_000  # 2026-09-24
 
 
 def claude_usage(logged: Record) -> Usage:
-    written = count(logged, "cache_creation_input_tokens")
-    short_lived = long_lived = searches = 0
-    if isinstance(split := logged.get("cache_creation"), dict):
-        short_lived = count(split, "ephemeral_5m_input_tokens")
-        long_lived = count(split, "ephemeral_1h_input_tokens")
-    if isinstance(server_tools := logged.get("server_tool_use"), dict):
-        searches = count(server_tools, "web_search_requests")
-    return Usage(
-        count(logged, "input_tokens"),
-        max(written, short_lived + long_lived),
-        count(logged, "cache_read_input_tokens"),
-        count(logged, "output_tokens"),
-        short_lived,
-        long_lived,
-        searches,
+    split, server_tools = (
+        part(logged, "cache_creation"),
+        part(logged, "server_tool_use"),
     )
+    plain, written, read, output = counts(logged, _KIND_KEYS)
+    short_lived, long_lived = counts(split, _LIFETIME_KEYS) if split else (0, 0)
+    searches = count(server_tools, "web_search_requests") if server_tools else 0
+    written = max(written, short_lived + long_lived)
+    return Usage(plain, written, read, output, short_lived, long_lived, searches)
 
 
 def model_totals(by_model: object, cost_basis: str = "") -> Totals:
@@ -96,6 +97,7 @@ def read_message(
     time: int | None,
     state: str,
     request_id: str = "",
+    with_calls: bool = True,
 ) -> Draft | None:
     """Add one row of a response to its request."""
     logged = message.get("usage")
@@ -106,9 +108,15 @@ def read_message(
     usage = claude_usage(logged)
     if not any(usage):
         return None
-    passes = _extra_passes(logged) if logged.get("iterations") else []
+    iterations = parts(logged, "iterations")
+    is_simple = not iterations or (
+        len(iterations) == 1 and iterations[0].get("type") == "message"
+    )
+    passes = [] if is_simple else _extra_passes(logged)
     given, collector = name(message.get("id")) or request_id, chain.collector
-    if request_id and not setup.headless:  # a stream's events lack the request id
+    if len(given) >= UNIQUE_ID_LENGTH:
+        id = given
+    elif request_id and not setup.headless:  # a stream's events lack the request id
         id = collector.identify(given, request_id, NO_USAGE, time)
     else:
         id = collector.identify(
@@ -118,18 +126,18 @@ def read_message(
     draft.request_id = draft.request_id or request_id
     if draft.offer(usage, state):
         draft.setup = with_terms(setup, logged)
-        if len(parts(logged, "iterations")) > 1:
+        if len(iterations) > 1:
             draft.prompt_size = _last_prompt_size(logged)
         for number, (model, extra) in enumerate(passes):
             _add_pass(draft, number, model, extra)
+    if with_calls and isinstance(blocks := message.get("content"), list):
+        read_calls(draft, blocks)
     read_details(draft, message)
     return draft
 
 
 def read_details(draft: Draft, message: Record) -> None:
-    """What any row of a response may add: tool calls, a miss reason, a refusal."""
-    if isinstance(blocks := message.get("content"), list):
-        read_calls(draft, blocks)
+    """What any row of a response may add: a miss reason, or a refusal."""
     if message.get("diagnostics"):
         draft.miss_reason = miss_reason_of(message) or draft.miss_reason
     if message.get("stop_reason") == "refusal" and _is_free(draft, message):

@@ -9,6 +9,7 @@ from token_audit.model.records import (
     EventKind,
     ModelTotal,
     Records,
+    Request,
     RequestKind,
     Result,
     ResultKind,
@@ -21,6 +22,8 @@ from token_audit.readers.shared.draft import Clock, Draft, OpenCall, PendingTime
 from token_audit.readers.shared.fields import digest, name
 from token_audit.readers.shared.tool_effects import FilesRead
 
+DRAFTS_KEPT = 128  # as far back as a row adds to a request, where readers finish early
+_LONGEST_WAIT = 1000  # requests of subagents, for the result of a tool call
 UNIQUE_ID_LENGTH = 20  # a shorter id may recur in another session
 
 
@@ -60,9 +63,7 @@ class ChainState:
         if given or time is None:
             id = collector.identify(given, scope, usage, time)
         else:
-            id = digest(
-                collector.place, collector.line, len(collector.drafts), time, usage
-            )
+            id = digest(collector.place, collector.line, collector.made, time, usage)
         draft = self.request(id, setup, time)
         draft.is_anonymous = not given
         return draft
@@ -78,7 +79,7 @@ class ChainState:
 
     def call(self, id: str, tool: object, arguments: object) -> OpenCall | None:
         """Note a tool call, unless an earlier row already has."""
-        key = id or f"unnamed {len(self.collector.calls)}"
+        key = id or f"unnamed {self.collector.made} {len(self.collector.calls)}"
         known = self.collector.calls.get(key)
         if known and known.chain is self:
             return None
@@ -125,6 +126,8 @@ class Collector:
     def __init__(self, origin: str) -> None:
         self.origin = origin
         self.drafts: list[Draft] = []
+        self._handed_over = 0  # how many earlier ones there were
+        self.last_sent: int | None = None  # the time of a request with no answer yet
         self.results: list[tuple[Result, PendingTime]] = []
         self.events: dict[str, tuple[Event, PendingTime]] = {}
         self.stored = Records.empty()  # whole records, as an export holds them
@@ -191,6 +194,32 @@ class Collector:
             time=time,
             kind=ResultKind.ITEMISED,
         )
+
+    @property
+    def made(self) -> int:
+        """How many drafts there have been."""
+        return self._handed_over + len(self.drafts)
+
+    def hand_over(self) -> list[Request]:
+        """Finish the oldest drafts, and forget them. A later row of one is a copy."""
+        count = len(self.drafts) - DRAFTS_KEPT
+        for place, draft in enumerate(self.drafts[:count]):
+            is_waiting = draft.calls and not all(
+                call.is_answered for call in draft.calls
+            )
+            if is_waiting and count - place < _LONGEST_WAIT:
+                count = place
+                break
+        old = self.drafts[:count]
+        del self.drafts[:count]
+        self._handed_over += count
+        requests = [draft.finished() for draft in old if any(draft.usage)]
+        for draft in old:
+            draft.chain.drafts.pop(draft.id, None)
+            self.short_ids.pop(draft.id, None)
+        held = {call for draft in self.drafts for call in draft.calls}
+        self.calls = {id: call for id, call in self.calls.items() if call in held}
+        return requests
 
     def records(self) -> Records:
         """All that is known so far. Reading can go on afterwards."""

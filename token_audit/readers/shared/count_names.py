@@ -11,6 +11,15 @@ from typing import Final, NamedTuple
 from token_audit.files.json_records import Record
 from token_audit.readers.shared.fields import UnknownCountsError
 
+HOW_TO_WRITE = (
+    "write the counts as input, cache_creation, cache_read and output, with cached "
+    "tokens taken out of input and reasoning put into output"
+)
+# These hold the provider's own counts again, which may add a detail.
+ECHOES = ("raw", "details")
+_COUNT_HOLDERS = ("cache_creation", "cache", "cacheDetails", "server_tool_use")
+PYDANTIC_KEYS = ("input_audio_tokens", "cache_audio_read_tokens")
+
 
 class Role:
     INPUT: Final = "input"  # with or without the cached tokens
@@ -177,6 +186,11 @@ def _is_inside(role: str, words: list[str]) -> bool | None:
         return False
     is_openais = is_detail or "output" in words or words == ["reasoning", "tokens"]
     return True if role == Role.REASONING and is_openais else None
+
+
+def may_hold_counts(key: str) -> bool:
+    """Whether an object under this key, among a line's labels, is looked into."""
+    return key in _COUNT_HOLDERS or key in (*ECHOES, "cost") or "token" in key.lower()
 
 
 def token_count_in(record: Record) -> str:

@@ -12,7 +12,14 @@ from token_audit.files.json_records import Record
 from token_audit.model.doubts import EXTRA_COUNTS, MEDIA, TWO_READINGS, UNMEASURED
 from token_audit.model.records import RequestKind
 from token_audit.model.usage import Usage
-from token_audit.readers.shared.count_names import Role, meaning_of
+from token_audit.readers.shared.count_names import (
+    ECHOES,
+    HOW_TO_WRITE,
+    PYDANTIC_KEYS,
+    Role,
+    may_hold_counts,
+    meaning_of,
+)
 from token_audit.readers.shared.draft import Draft
 from token_audit.readers.shared.fields import (
     BadRecordError,
@@ -22,14 +29,8 @@ from token_audit.readers.shared.fields import (
     part,
     stated_cost,
 )
+from token_audit.readers.shared.plain_counts import plain_usage
 
-HOW_TO_WRITE = (
-    "write the counts as input, cache_creation, cache_read and output, with cached "
-    "tokens taken out of input and reasoning put into output"
-)
-# These hold the provider's own counts again, which may add a detail.
-_ECHOES = ("raw", "details")
-_COUNT_HOLDERS = ("cache_creation", "cache", "cacheDetails", "server_tool_use")
 _MAIN_ROLES = (Role.INPUT, Role.PROMPT, Role.PLAIN, Role.OUTPUT, Role.TOTAL)
 _DOCUMENTED = ("cache_read", "cache_read_input_tokens")  # a cost never overrules these
 # These list or price what is counted elsewhere.
@@ -68,7 +69,7 @@ class _Numbers:
         self.unknown: list[str] = []
         self._unreadable: list[tuple[str, BadRecordError]] = []
         self._walk(logged, "", is_among_labels)
-        for key in _ECHOES:
+        for key in ECHOES:
             if isinstance(echo := logged.get(key), dict):
                 self._add_echo(_Numbers(echo, is_among_labels), key)
         for role, error in self._unreadable:
@@ -91,9 +92,9 @@ class _Numbers:
                 self._add(path + key, holder, key, is_among_labels)
             elif key in ("input", "output") and not path:
                 self._add(key, holder, key, is_among_labels)
-            elif key in _ECHOES or key in _NOT_COUNTS:
+            elif key in ECHOES or key in _NOT_COUNTS:
                 continue
-            elif not is_among_labels or key in _COUNT_HOLDERS or "token" in key.lower():
+            elif not is_among_labels or may_hold_counts(key):
                 for name, inner in _entries(value):
                     self._walk(inner, f"{path}{key}.{name}", False)
 
@@ -158,6 +159,8 @@ def read_counts(
     cache_is_inside: bool | None = None,
 ) -> Counts:
     """`cost` and `cache_is_inside` are what the record around the object says."""
+    if plain := plain_usage(logged, is_among_labels, cache_is_inside):
+        return Counts(plain, 0, cost)
     numbers = _Numbers(logged, is_among_labels)
     values, names = numbers.values, numbers.names
     cost = numbers.cost or stated_cost(part(logged, "cost").get("total")) or cost
@@ -188,7 +191,7 @@ def read_counts(
 
 def _is_pydantics(logged: Record, is_among_labels: bool) -> bool:
     """pydantic-ai has our own key names, but its input holds the cached tokens."""
-    if "input_audio_tokens" in logged or "cache_audio_read_tokens" in logged:
+    if any(key in logged for key in PYDANTIC_KEYS):
         return True
     details = logged.get("details")
     return isinstance(details, dict) and (

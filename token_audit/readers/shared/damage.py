@@ -31,6 +31,7 @@ class DamageList:
         self._judged = 0  # no later total can cover the losses before this one
         self._doubts: dict[str, Doubt] = {}
         self._count = 0
+        self.last_line = 0  # of a loss
 
     def add_broken(self, line: int, cause: str, text: str) -> None:
         """Note a line that is not JSON. What is left of it may show what it was."""
@@ -45,6 +46,7 @@ class DamageList:
 
     def add_loss(self, line: int, cause: str, session: str, is_response: bool) -> None:
         self._losses.append(_Loss(line, cause, session, is_response))
+        self.last_line = line
         self._tally()
 
     def add(self, kind: str, line: int, cause: str) -> None:

@@ -49,45 +49,44 @@ class Clock:
 class OpenCall:
     """A tool call, whose result is sized when it arrives."""
 
-    __slots__ = ("chain", "effect", "path", "size", "tool")
+    __slots__ = ("chain", "effect", "file", "is_answered", "size", "tool")
 
     def __init__(self, chain: "ChainState", tool: str, arguments: Record) -> None:
         self.chain, self.tool, self.size = chain, tool, 0
-        self.effect, self.path = chain.files.effect_of(tool, arguments)
+        self.is_answered = False
+        self.effect, self.file = chain.files.effect_of(tool, arguments)
 
     def answer(self, content: object, failed: bool = False) -> None:
-        self.size = result_size(content)
-        if failed and self.path:
-            self.chain.files.forget(self.path)
+        self.size, self.is_answered = result_size(content), True
+        if failed and self.file:
+            self.chain.files.forget(self.file)
             self.effect = Effect.READ
 
 
 class Draft:
     """A request that later rows may add to. The fields are those of `Request`."""
 
+    # Most requests keep most of these, and are quicker to make for not setting them.
+    usage, state = NO_USAGE, str(OutputState.FINAL)
+    request_id = miss_reason = skill = ""
+    prompt_size = summed = 0
+    calls: tuple[OpenCall, ...] = ()
+    stated_cost: int | None = None
+    doubts: tuple[str, ...] = ()
+    alternative: Usage | None = None
+    is_anonymous = False
+    prefix: tuple[PrefixPart, ...] = ()
+
     def __init__(
         self, id: str, chain: "ChainState", setup: Setup, moment: PendingTime
     ) -> None:
         self.id, self.chain, self.setup, self.moment = id, chain, setup, moment
-        self.kind, self.turn = chain.kind, chain.turn
-        self.started = chain.asked
-        self.usage = NO_USAGE
-        self.state: str = OutputState.FINAL
-        self.request_id = self.miss_reason = ""
-        self.prompt_size = 0
-        self.calls: list[OpenCall] = []
-        self.stated_cost: int | None = None
-        self.doubts: tuple[str, ...] = ()
-        self.alternative: Usage | None = None
-        self.summed = 0
-        self.is_anonymous = False
-        self.prefix: tuple[PrefixPart, ...] = ()
-        self.skill = ""
+        self.kind, self.turn, self.started = chain.kind, chain.turn, chain.asked
 
     def add_call(self, id: str, tool: object, arguments: object) -> OpenCall | None:
         """None if an earlier row has already told of this call."""
         if call := self.chain.call(id, tool, arguments):
-            self.calls.append(call)
+            self.calls += (call,)
         return call
 
     def doubt(self, kind: str) -> None:
@@ -107,29 +106,17 @@ class Draft:
 
     def finished(self) -> Request:
         time, started, chain = self.moment.time, self.started, self.chain
-        return Request(
-            id=self.id,
-            session=chain.session,
-            usage=self.usage,
-            setup=self.setup,
-            kind=self.kind,
-            state=self.state,
-            agent=chain.agent,
-            turn=self.turn,
-            request_id=self.request_id,
-            time=time,
-            started=started if time and started and started < time else None,
-            prompt_size=self.prompt_size,
-            calls=self.summed,
-            miss_reason=self.miss_reason,
-            tools=tuple(
-                [ToolCall(one.tool, one.effect, one.size) for one in self.calls]
-            ),
-            short_id=chain.collector.short_ids.get(self.id, ""),
-            stated_cost=self.stated_cost,
-            doubts=self.doubts,
-            alternative=self.alternative,
-            is_anonymous=self.is_anonymous,
-            prefix=self.prefix,
-            skill=self.skill,
+        calls = (
+            [ToolCall(c.tool, c.effect, c.size) for c in self.calls]
+            if self.calls
+            else ()
         )
+        # By position, which is twice as quick, as far as the fields are all given.
+        return Request(
+            self.id, chain.session, self.usage, self.setup, self.kind, self.state,
+            chain.agent, self.turn, self.request_id, time,
+            started if time and started and started < time else None,
+            self.prompt_size, self.summed, self.miss_reason, tuple(calls),
+            chain.collector.short_ids.get(self.id, ""), self.stated_cost, self.doubts,
+            self.alternative, self.is_anonymous, self.prefix, self.skill,
+        )  # fmt: skip

@@ -60,6 +60,16 @@ def count(record: Record, key: str) -> int:
     return int(value)
 
 
+def counts(record: Record, keys: tuple[str, ...]) -> list[int]:
+    """Several counts at once, which is quicker where they are as they should be."""
+    values = []
+    for key in keys:
+        value = record.get(key, 0)
+        is_plain = type(value) is int and 0 <= value <= MAX_COUNT
+        values.append(value if is_plain else count(record, key))
+    return values
+
+
 def size(record: Record, key: str) -> int:
     """A number that is not billed, so that a bad one need not void its record."""
     try:
@@ -109,11 +119,16 @@ def parts(record: Record, key: str) -> list[Record]:
 
 
 def first(record: Record, *keys: str) -> Any:
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+    for key in keys:
+        if key in record and record[key] is not None:
+            return record[key]
+    return None
 
 
 def instant(value: object) -> int | None:
     """Epoch milliseconds, from ISO 8601 or from epoch seconds or any finer unit."""
+    if type(value) is int and 1 < value < _LAST_MILLISECOND // 1000:
+        return value * 1000
     if isinstance(value, str):
         try:
             if value[4:5] != "-" and len(value) > 8 and _NUMBER.fullmatch(value):

@@ -1,5 +1,6 @@
 """The session, time and other labels that people add to a record that they save."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from token_audit.files.json_records import Record
@@ -29,30 +30,70 @@ TIME_KEYS = (
     *("time", "timestamp", "ts", "start", "created", "created_at"),
     *("createTime", "create_time", "datetime", "date"),
 )
+_PATHS = ("project", "cwd")
+_SETUP_KEYS = (*MODEL_KEYS, *_PATHS, "branch", "version")
+_TERM_KEYS = frozenset(
+    (
+        "speed",
+        "service_tier",
+        "serviceTier",
+        "inference_geo",
+        "raw",
+        "trafficType",
+        "traffic_type",
+        "custom_llm_provider",
+        "provider_name",
+    )
+)
 _TIERS = {"ultrafast": "ultrafast", "priority": "fast", "fast": "fast", "flex": "flex"}
 
 
-class LineLabels(NamedTuple):
-    session: str
-    time: int | None
-    setup: Setup
+class _Keys(NamedTuple):
+    """Those of a record that label it. A log's lines mostly have the same."""
+
+    setup: tuple[str, ...]
+    times: tuple[str, ...]
+    sessions: tuple[str, ...]
 
 
-def labels_of(record: Record, source: str) -> LineLabels:
-    setup = Setup(
+@lru_cache(maxsize=256)
+def _labelling(keys: tuple[str, ...]) -> _Keys:
+    groups = (_SETUP_KEYS, TIME_KEYS, SESSION_KEYS)
+    return _Keys(*(tuple(key for key in group if key in keys) for group in groups))
+
+
+def labels_of(record: Record, source: str) -> tuple[str, int | None, Setup]:
+    """A record's session, time and setup."""
+    for_setup, times, sessions = _labelling(tuple(record))
+    setup = _setup_of(
         source,
-        model_name(next(filter(None, map(name, map(record.get, MODEL_KEYS))), "")),
-        project=last_folder(first(record, "project", "cwd")),
-        branch=name(record.get("branch")),
-        version=name(record.get("version")),
-        labels=_named_labels(part(record, "labels")),
+        for_setup,
+        *[
+            name(record[key]) if key not in _PATHS else last_folder(record[key])
+            for key in for_setup
+        ],
     )
-    times = (instant(record[key]) for key in TIME_KEYS if key in record)
-    time = next(filter(None, times), None)
-    session = name(first(record, *SESSION_KEYS))
-    if session[:1] in ("/", "~") or "\\" in session:  # a path is not kept
+    if "labels" in record:
+        setup = setup._replace(labels=_named_labels(part(record, "labels")))
+    time = None
+    for key in times:
+        time = time or instant(record[key])
+    session = name(first(record, *sessions)) if sessions else ""
+    if session and (session[0] in "/~" or "\\" in session):  # a path is not kept
         session = f"{last_folder(session)}-{digest(session)[:8]}"
-    return LineLabels(session, time, setup)
+    return session, time, setup
+
+
+@lru_cache(maxsize=1024)
+def _setup_of(source: str, keys: tuple[str, ...], *values: str) -> Setup:
+    logged = dict(zip(keys, values, strict=True))
+    return Setup(
+        source,
+        model_name(next(filter(None, map(logged.get, MODEL_KEYS)), "")),
+        project=logged.get("project") or logged.get("cwd", ""),
+        branch=logged.get("branch", ""),
+        version=logged.get("version", ""),
+    )
 
 
 def _named_labels(logged: Record) -> Labels:
@@ -66,6 +107,13 @@ def _named_labels(logged: Record) -> Labels:
 
 def with_stated_terms(setup: Setup, record: Record, logged: Record) -> Setup:
     """Add the tier, region and platform that a record or its usage object states."""
+    usage = record.get("usage", logged)
+    if (
+        usage is logged
+        and _TERM_KEYS.isdisjoint(record)
+        and _TERM_KEYS.isdisjoint(logged)
+    ):
+        return setup
     setup = with_terms(setup, part(logged, "raw") or part(record, "usage") or logged)
     traffic = name(first(logged, "trafficType", "traffic_type")).lower()
     if traffic or "vertex" in name(

@@ -11,8 +11,8 @@ from token_audit.readers.shared.collector import Collector
 from token_audit.readers.shared.fields import BadRecordError
 
 NumberedLine = tuple[bytes, int]
-# Passes over lines that need no parsing, and gives the first that does.
-Skim = Callable[[Iterator[NumberedLine]], NumberedLine | None]
+# Passes over lines that need no parsing, and gives the others.
+Skim = Callable[[Iterator[NumberedLine]], Iterator[NumberedLine]]
 Query = Callable[[str], Iterable[Record]]  # SQL in, rows by column name out
 
 
@@ -21,6 +21,10 @@ class Reader:
 
     traits: ClassVar[tuple[Traits, ...]] = ()  # one for each `source` that it gives
     file_names: ClassVar[tuple[str, ...]] = ()  # patterns, beyond JSON's usual endings
+    # A record with none of these keys is not offered to it. Empty means that all are.
+    telltale_keys: ClassVar[tuple[str, ...]] = ()
+    # It never changes a request that is far behind, so those can be packed away.
+    finishes_early: ClassVar[bool] = False
     reads_wrapped: ClassVar[bool] = False  # its records may lie inside someone's own
     is_export: ClassVar[bool] = False
     has_one_session_a_file: ClassVar[bool] = False
@@ -51,6 +55,11 @@ class Reader:
 
     def skimmer(self, with_details: bool) -> Skim | None:
         """A quick way through the rest of a file that has proved to be its own."""
+        return None
+
+    @staticmethod
+    def last_time_in(lines: bytes) -> int | None:
+        """The latest time in some of a file's bytes, if they are of this format."""
         return None
 
 

@@ -2,6 +2,8 @@
 
 import re
 from functools import cache
+from typing import NamedTuple
+from zlib import crc32
 
 from token_audit.files.json_records import Record
 from token_audit.model.records import Effect
@@ -17,6 +19,9 @@ SHELLS = frozenset(
     {"Bash", "bash", "run_shell_command", "exec_command", "shell_command"}
 )
 SUBAGENT_TOOLS = frozenset({"Agent", "Task"})
+_PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
+_PUNCTUATION = b"/\\\"'`;:,|&<>()[]="
+_WORD_ENDS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
 _RANGE_KEYS = (
     "offset",
     "limit",
@@ -54,44 +59,52 @@ def _may_edit() -> re.Pattern[str]:
     )
 
 
+class FileKey(NamedTuple):
+    """Checksums that stand for a path, which is not kept."""
+
+    path: int
+    name: int  # of the last word of its name
+
+
+def _key_of(path: str) -> FileKey:
+    whole = path.encode("utf-8", "replace")
+    name = b"".join(whole.translate(_WORD_ENDS).split()[-1:])
+    return FileKey(crc32(whole), crc32(name))
+
+
 class FilesRead:
-    """The file ranges that one segment holds. Paths go no further than this."""
+    """The file ranges that one segment holds."""
 
     def __init__(self) -> None:
-        self._ranges: dict[str, list[list[object]]] = {}
+        self._ranges: dict[FileKey, set[int]] = {}
 
     def clear(self) -> None:
         self._ranges.clear()
 
-    def forget(self, path: str) -> None:
-        self._ranges.pop(path, None)
+    def forget(self, file: FileKey) -> None:
+        self._ranges.pop(file, None)
 
-    def effect_of(self, tool: str, arguments: Record) -> tuple[str, str]:
-        """The call's effect, and the path that it read, if any."""
+    def effect_of(self, tool: str, arguments: Record) -> tuple[str, FileKey | None]:
+        """The call's effect, and the file that it read, if any."""
         if tool in SHELLS:
-            return self._shell(arguments.get("command") or arguments.get("cmd")), ""
+            return self._shell(arguments.get("command") or arguments.get("cmd")), None
         if tool in _SEARCHERS:
-            return Effect.READ, ""
-        path = (
-            arguments.get("file_path")
-            or arguments.get("filePath")
-            or arguments.get("path")
-            or arguments.get("absolute_path")
-            or arguments.get("notebook_path")
-        )
+            return Effect.READ, None
+        path = next(filter(None, map(arguments.get, _PATH_KEYS)), None)
         if not isinstance(path, str):
             if tool in SUBAGENT_TOOLS:
                 self.clear()  # its edits are in another chain
-            return Effect.READ if tool in FILE_READERS else Effect.OTHER, ""
+            return Effect.READ if tool in FILE_READERS else Effect.OTHER, None
+        file = _key_of(path)
         if tool not in FILE_READERS:
-            self.forget(path)
-            return Effect.OTHER, ""
-        wanted = [arguments.get(key) for key in _RANGE_KEYS]
-        ranges = self._ranges.setdefault(path, [])
+            self.forget(file)
+            return Effect.OTHER, None
+        wanted = crc32(ascii(list(map(arguments.get, _RANGE_KEYS))).encode())
+        ranges = self._ranges.setdefault(file, set())
         if wanted in ranges:
-            return Effect.REPEAT, path
-        ranges.append(wanted)
-        return Effect.READ, path
+            return Effect.REPEAT, file
+        ranges.add(wanted)
+        return Effect.READ, file
 
     def _shell(self, command: object) -> str:
         if not isinstance(command, str):
@@ -100,8 +113,15 @@ class FilesRead:
             return Effect.READ
         if self._ranges and _may_edit().search(command):
             self.clear()
-        for path in [p for p in self._ranges if p[p.rfind("/") + 1 :] in command]:
-            self.forget(path)
+        if self._ranges:
+            named = set(
+                map(
+                    crc32,
+                    command.encode("utf-8", "replace").translate(_WORD_ENDS).split(),
+                )
+            )
+            for file in [one for one in self._ranges if one.name in named]:
+                self.forget(file)
         return Effect.OTHER
 
 
