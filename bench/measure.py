@@ -14,15 +14,17 @@ class Run(NamedTuple):
     output: str
 
 
-def measure(command, environment, with_memory=False):
+def measure(command, environment, with_memory=False, given=""):
     """Watching memory takes time, so a run gives either a true time or a true peak."""
     peak = 0
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as stdin:
+        stdin.write(given.encode())
+        stdin.seek(0)
         began = time.perf_counter()
         process = subprocess.Popen(
             command,
             env=environment,
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=output,
             stderr=subprocess.DEVNULL,
         )

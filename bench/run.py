@@ -1,4 +1,4 @@
-"""Time token-audit beside ccusage on the enlarged corpus: `make bench`."""
+"""Time token-audit beside ccusage on large logs: `make bench`."""
 
 import argparse
 import compileall
@@ -12,24 +12,16 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+import inputs
 from measure import measure
 
 ROOT = Path(__file__).resolve().parent.parent
 PEER = "ccusage@20.0.24"
 PEER_ARGUMENTS = "claude daily --offline --json --mode calculate --timezone UTC"
 EXPECTED = {"requests": "95460", "cost_usd": "12496.958950"}  # of 12 copies
+REPORT = "report --format csv"
+BARE_LOOP = "import json\nfor line in open({!r}): json.loads(line)"
 OURS = [sys.executable, "-m", "token_audit"]
-
-
-def enlarged(corpus, work, copies):
-    folder = work / f"copies-{copies}"
-    if not folder.exists():
-        draft = work / "draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        command = [sys.executable, corpus / "enlarge.py", draft, str(copies)]
-        subprocess.run(command, check=True)
-        draft.rename(folder)
-    return folder
 
 
 def peer_program(work):
@@ -43,105 +35,140 @@ def peer_program(work):
 
 
 class Bench:
-    def __init__(self, corpus, work):
-        self.large = enlarged(corpus, work, 12)
-        self.one, self.ten = (enlarged(corpus, work, copies) for copies in (1, 10))
+    def __init__(self, shared, work):
+        self.work, self.cache = work, work / "cache"
+        self.corpus = inputs.enlarged(
+            shared / "corpus/enlarge.py", work / "copies-12", 12
+        )
+        self.recent = inputs.enlarged(
+            shared / "recorded/enlarge.py", work / "today", 120
+        )
+        self.gateway = inputs.gateway(work / "gateway")
+        self.mostly_old = inputs.mostly_old(self.recent, work)
         self.peer = [peer_program(work), *PEER_ARGUMENTS.split()]
-        self.cache = work / "cache"
         self.environment = {
             "PATH": os.environ["PATH"],
             "HOME": str(work),
+            "TZ": "UTC",
             "XDG_CACHE_HOME": str(self.cache),
-            "CLAUDE_CONFIG_DIR": str(self.large),
             "PYTHONPATH": str(ROOT),
         }
-        self.growing = max(self.large.rglob("*.jsonl"), key=lambda f: f.stat().st_size)
+        self.growing = max(self.corpus.rglob("*.jsonl"), key=lambda f: f.stat().st_size)
 
-    def ours(self, command, folder, is_first, with_memory=False):
-        if is_first:
-            shutil.rmtree(self.cache, ignore_errors=True)
-        else:
-            with self.growing.open("a") as log:
-                log.write('{"type":"last-prompt"}\n')
-        line = [*OURS, command, folder, "--format", "csv"]
-        run = measure(line, self.environment, with_memory)
-        if command == "report" and folder == self.large:
+    def first(self, command, log, with_memory=False):
+        shutil.rmtree(self.cache, ignore_errors=True)
+        return self.ours(command, log, with_memory)
+
+    def next(self, command):
+        with self.growing.open("a") as log:
+            log.write('{"type":"last-prompt"}\n')
+        return self.ours(command, self.corpus)
+
+    def ours(self, command, log, with_memory=False):
+        run = measure([*OURS, *command.split(), log], self.environment, with_memory)
+        if command == REPORT and log == self.corpus:
             row = next(csv.DictReader(run.output.splitlines()))
             if {key: row[key] for key in EXPECTED} != EXPECTED:
                 raise SystemExit(f"wrong total: {row}")
         return run
 
-    def round(self):
-        """Each is run once, so that a busy spell slows all of them alike."""
-        peer = measure(self.peer, self.environment)
-        self.peer_total = json.loads(peer.output)["totals"]["totalCost"]
-        figures = {"peer": peer.seconds}
-        for command in ("report", "explain", "turns"):
-            for name, is_first in (("first", True), ("next", False)):
-                figures[command, name] = self.ours(
-                    command, self.large, is_first
-                ).seconds
-        figures["peer memory"] = measure(self.peer, self.environment, True).megabytes
-        figures["memory"] = self.ours("report", self.large, True, True).megabytes
-        figures["ten"] = self.ours("report", self.ten, True).seconds
-        figures["one"] = self.ours("report", self.one, True).seconds
-        shutil.rmtree(self.cache)
-        readme = [*OURS, "report", *sorted(ROOT.glob("samples/v?.jsonl"))]
-        for name, line in (("start", [sys.executable, "-c", ""]), ("readme", readme)):
-            figures[name] = median(
-                measure(line, self.environment).seconds for _ in range(9)
-            )
-        return figures
-
-
-def show(figures, peer_total):
-    def line(label, ours, other, unit="s"):
-        value, base = figures[ours], figures[other]
-        ratio = f"{value / base:5.2f}x" if base else "not measured"
-        print(
-            f"{label:<38}{value:8.2f} {unit:<2} against {base:7.2f} {unit:<2}  {ratio}"
+    def ccusage(self, folder, with_memory=False):
+        return measure(
+            self.peer,
+            self.environment | {"CLAUDE_CONFIG_DIR": str(folder)},
+            with_memory,
         )
 
-    print(
-        f"{EXPECTED['requests']} requests, ${EXPECTED['cost_usd']} in every run", end=""
-    )
-    print(f" (ccusage: ${peer_total:.6f})")
-    line("first report / ccusage", ("report", "first"), "peer")
-    line("next report / ccusage", ("report", "next"), "peer")
-    line("peak memory / ccusage", "memory", "peer memory", "MB")
-    line("10 copies / 1 copy", "ten", "one")
-    for command in ("explain", "turns"):
-        for run in ("first", "next"):
-            line(f"{run} {command} / {run} report", (command, run), ("report", run))
-    above = 1000 * (figures["readme"] - figures["start"])
-    print(f"{'README report above Python start':<38}{above:8.0f} ms")
+    def python(self, script=""):
+        return measure([sys.executable, "-c", script], self.environment)
+
+    def round(self):
+        """Pairs of ours and another figure. A busy spell slows both of a pair alike."""
+        peer = self.ccusage(self.corpus).seconds
+        yield "first report / ccusage, s", self.first(REPORT, self.corpus).seconds, peer
+        yield "next report / ccusage, s", self.next(REPORT).seconds, peer
+        peak = self.first(REPORT, self.corpus, True).megabytes
+        yield (
+            "peak memory / ccusage, MB",
+            peak,
+            self.ccusage(self.corpus, True).megabytes,
+        )
+        recent = self.first(REPORT, self.recent).seconds
+        yield (
+            "2.1.358: first report / ccusage, s",
+            recent,
+            self.ccusage(self.recent).seconds,
+        )
+        whole = self.first(REPORT, self.mostly_old).seconds
+        today = self.first(f"{REPORT} --since today", self.mostly_old).seconds
+        yield "--since today / the whole, s", today, whole
+        yield from self.other_commands()
+        bare = self.python(BARE_LOOP.format(str(self.gateway))).seconds
+        yield "gateway / json.loads, s", self.first(REPORT, self.gateway).seconds, bare
+        peak = self.first(REPORT, self.gateway, True).megabytes
+        yield "gateway, kB a request", 1000 * peak / inputs.GATEWAY_LINES, 0
+        yield "statusline above Python's start, ms", self.status_line(), 0
+
+    def other_commands(self):
+        explain = (
+            self.first("explain", self.corpus).seconds,
+            self.next("explain").seconds,
+        )
+        for command in ("profile", "report --format html"):
+            own = self.first(command, self.corpus).seconds
+            yield f"first {command} / explain, s", own, explain[0]
+            yield (
+                f"next {command} / explain, s",
+                (run := self.next(command)).seconds,
+                explain[1],
+            )
+        yield "the HTML page, kB", len(run.output.encode()) / 1000, 0
+
+    def status_line(self):
+        transcript, further = inputs.one_long_session(
+            self.recent, self.work / ".claude/projects/shop"
+        )
+        given = json.dumps({"session_id": "long", "transcript_path": str(transcript)})
+        shutil.rmtree(self.cache)
+        times = []
+        for lines in further:
+            with transcript.open("ab") as log:
+                log.write(lines)
+            run = measure([*OURS, "statusline"], self.environment, given=given)
+            if "session $" not in run.output:
+                raise SystemExit(f"wrong status line: {run.output}")
+            times.append(run.seconds - self.python().seconds)
+        return 1000 * median(times[1:])
+
+
+def show(rounds):
+    for same in zip(*rounds, strict=True):
+        ours, other = (median(one[at] for one in same) for at in (1, 2))
+        against = f" against {other:7.2f} {ours / other:6.2f}x" if other else ""
+        print(f"{same[0][0]:<42}{ours:8.2f}{against}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--corpus", type=Path, default=ROOT.parent / "shared" / "corpus"
-    )
+    parser.add_argument("--shared", type=Path, default=ROOT.parent / "shared")
     parser.add_argument(
         "--work", type=Path, help="keep the inputs here for the next run"
     )
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    if not (options.corpus / "enlarge.py").exists():
-        raise SystemExit(f"no corpus at {options.corpus}; pass --corpus FOLDER")
+    if not (options.shared / "corpus").exists():
+        raise SystemExit(f"no corpus in {options.shared}; pass --shared FOLDER")
     compileall.compile_dir(ROOT / "token_audit", quiet=1)  # as an install would
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)
-        bench = Bench(options.corpus, work)
-        rounds = [bench.round() for _ in range(options.rounds)]
+        bench = Bench(options.shared, work)
+        rounds = [list(bench.round()) for _ in range(options.rounds)]
     print(
         f"Medians of {len(rounds)} rounds, "
         f"{os.cpu_count()} cores, Python {sys.version[:6]}"
     )
-    show(
-        {key: median(one[key] for one in rounds) for key in rounds[0]}, bench.peer_total
-    )
+    show(rounds)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,21 @@
+import json
 import os
+import random
 import sqlite3
 import stat
 import subprocess
 from contextlib import closing
+from pathlib import Path
 from unittest import mock
 
-from tests.builders import BIG, BOTH, SMALL, Transcript
+from tests.builders import BIG, BOTH, SMALL, START, Transcript
+from tests.fuzz import seeds
 from tests.support import PROGRAM, Case, jsonl, needs_posix
-from token_audit.scanning import cache, load
+from tests.test_stated_totals import fork_of
+from token_audit.scanning import cache, load, scanner
+from token_audit.scanning.packing import unpack_requests
+from token_audit.scanning.reading import Task, read_file, scan_file
+from token_audit.scanning.scan import Depth
 
 
 class CacheTest(Case):
@@ -110,3 +118,117 @@ class CacheTest(Case):
         ]
         wanted = self.ok(*line[3:], "--no-cache").out
         self.assertEqual([process.communicate()[0] for process in runs], [wanted] * 4)
+
+
+class ReadingOnTest(Case):
+    """A log of 600 requests, so that some are packed away while it is read."""
+
+    def setUp(self):
+        super().setUp()
+        self.rows_of_log = Transcript()
+        for number in range(600):
+            step = self.rows_of_log.request if number % 5 else self.rows_of_log.turn
+            step(
+                (1, number, 20_000, 7),
+                ("Read", {"file_path": "/SECRET/path"}),
+                after=1,
+                result="SECRET",
+            )
+        self.text = jsonl(self.rows_of_log).encode()
+
+    def read(self, size, earlier=None, **options):
+        self.write("log.jsonl", self.text[:size])
+        return read_file(
+            "log.jsonl", Task(Depth.TOOLS, earlier, leaves_bookmark=True, **options)
+        )
+
+    def contents(self, scan):
+        return unpack_requests(scan.requests), scan.doubts, scan.origins
+
+    def test_any_pieces_give_what_the_whole_gives(self):
+        reading = None
+        for size in [*sorted(random.Random(0).sample(range(len(self.text)), 12)), None]:
+            reading = self.read(size, reading)
+            self.assertEqual(
+                self.contents(reading.scan), self.contents(scan_file("log.jsonl"))
+            )
+
+    def test_every_format_can_be_read_on_and_no_text_is_kept(self):
+        for rows in (*seeds(), self.rows_of_log):
+            self.text = jsonl(rows).encode()
+            half = self.read(len(self.text) // 2)
+            whole = self.read(None, half)
+            self.assertEqual(
+                self.contents(whole.scan), self.contents(scan_file("log.jsonl"))
+            )
+        self.assertNotIn(b"SECRET", whole.bookmark.scanner)
+
+    def test_a_command_parses_only_the_new_lines(self):
+        for requests in (597, 598):  # a file gets a bookmark once it is seen to grow
+            self.write("log.jsonl", self.rows_of_log[: 2 * (requests - 600)])
+            self.assert_has(self.row("log.jsonl"), requests=requests)
+        self.write("log.jsonl", self.text)
+        with mock.patch.object(
+            scanner, "parse_value", wraps=scanner.parse_value
+        ) as parse:
+            self.assert_has(self.row("log.jsonl"), requests=600, output=4200)
+        self.assertEqual(parse.call_count, 2)
+
+    def test_a_change_before_the_bookmark_is_seen(self):
+        earlier = self.read(len(self.text) - 2000)
+        at = self.text.index(b'"output_tokens":7', 5000)
+        self.text = self.text[:at] + self.text[at:].replace(b":7", b":9", 1)
+        requests = unpack_requests(self.read(None, earlier).scan.requests)
+        self.assertEqual(sum(one.usage.output for one in requests), 4202)
+
+    def test_a_row_far_behind_its_first_still_counts_once(self):
+        late = json.loads(json.dumps(self.rows_of_log[1]))
+        late["message"]["usage"]["output_tokens"] = 107
+        self.assert_has(
+            self.row(self.log(*self.rows_of_log, late)),
+            requests=600,
+            output=4300,
+            turns=120,
+        )
+
+
+class OldLogsTest(Case):
+    SINCE = ("logs", "--since", "2026-08-10", "--no-cache")
+
+    def save(self, name, rows, is_old=True):
+        self.write(f"logs/{name}.jsonl", rows)
+        if is_old:
+            os.utime(f"logs/{name}.jsonl", (START.timestamp() + 3600,) * 2)
+
+    def files_read(self):
+        """The answer must be that of reading them all."""
+        with mock.patch.object(load, "time_of_old", return_value=0):
+            wanted = self.ok("turns", "--requests", *self.SINCE)
+        with mock.patch.object(load, "read_file", wraps=load.read_file) as read:
+            self.assertEqual(self.ok("turns", "--requests", *self.SINCE), wanted)
+        return sorted(Path(call.args[0]).stem for call in read.call_args_list)
+
+    def test_old_transcripts_are_not_read_even_if_damaged_or_touched(self):
+        self.save("old", '{"usage": {"in\n' + jsonl(Transcript("old").turn(BIG)))
+        self.save("copied", Transcript("copied").turn(BIG), is_old=False)
+        self.save("new", Transcript("new", at=9 * 86_400).turn(SMALL), is_old=False)
+        self.assertEqual(self.files_read(), ["new"])
+
+    def test_a_new_row_is_found_anywhere_in_a_file(self):
+        old = Transcript("old").prompt("x" * 100_000).request(BIG)
+        self.save(
+            "joined", Transcript("new", at=9 * 86_400).turn(SMALL) + old, is_old=False
+        )
+        self.save("new", Transcript("other", at=9 * 86_400).turn(SMALL), is_old=False)
+        self.assertEqual(self.files_read(), ["joined", "new"])
+
+    def test_the_parent_of_a_new_fork_is_read(self):
+        parent = Transcript("parent").turn(BIG).save(BIG)
+        self.save("shop/parent", parent)
+        self.save("elsewhere/other", Transcript("other").turn(BIG))
+        self.save(
+            "shop/fork",
+            fork_of(parent, "fork").turn(SMALL, after=9 * 86_400).save(BOTH),
+            is_old=False,
+        )
+        self.assertEqual(self.files_read(), ["fork", "parent"])

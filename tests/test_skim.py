@@ -6,7 +6,7 @@ from unittest import mock
 
 from tests.builders import BIG, SMALL, Transcript
 from tests.generated import History
-from tests.support import CORPUS, Case, jsonl, needs_corpus
+from tests.support import CORPUS, SHARED, Case, jsonl, needs_corpus
 from token_audit.scanning import scanner
 from token_audit.scanning.packing import unpack, unpack_requests
 from token_audit.scanning.reading import scan_file
@@ -51,8 +51,9 @@ class SkimTest(Case):
         ], rest
 
     @needs_corpus
-    def test_on_the_corpus(self):
-        for path in (CORPUS / "transcripts").rglob("*.jsonl"):
+    def test_on_the_corpus_and_the_recordings(self):
+        recorded = SHARED.glob("recorded/*/projects/**/*.jsonl")
+        for path in (*(CORPUS / "transcripts").rglob("*.jsonl"), *recorded):
             self.assert_same_at_every_depth(path)
 
     def test_with_other_spacing_other_key_order_and_quoted_usage(self):
@@ -117,10 +118,17 @@ class SkimTest(Case):
         lost = [doubt for doubt in found.doubts if doubt.kind == "damaged"]
         return lost, [(r.id, r.usage, r.turn) for r in requests]
 
-    def test_a_report_parses_no_tool_result(self):
-        log = self.log(*Transcript().turn(BIG, "Read").request(SMALL, "Edit"))
-        with mock.patch.object(
-            scanner, "parse_value", wraps=scanner.parse_value
-        ) as parse:
-            scan_file(log, Depth.COUNTS)
-        self.assertNotIn("tool_result", str(parse.call_args_list))
+    def test_a_report_parses_no_tool_result_whatever_the_keys(self):
+        rows = Transcript().turn(BIG, "Read").request(SMALL, "Edit")
+        for changed in (
+            rows,
+            [{"added": {"new": [1]}, **row, "also": 2} for row in rows],
+            json.loads(json.dumps(rows, sort_keys=True)),
+            [dict(reversed(row.items())) for row in rows],
+        ):
+            with mock.patch.object(
+                scanner, "parse_value", wraps=scanner.parse_value
+            ) as parse:
+                scan_file(self.log(*changed), Depth.COUNTS)
+            self.assertEqual(parse.call_count, 3)  # the prompt and two responses
+            self.assert_same_at_every_depth("log.jsonl")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import random
+from unittest import mock
 
 from tests.builders import (
     BIG,
@@ -17,6 +18,7 @@ from tests.builders import (
     stamp,
 )
 from tests.support import Case, counts, run
+from token_audit.readers.shared import counts as reading
 
 
 def dialects(plain, written, read, answer, reasoning):
@@ -439,3 +441,64 @@ class PriceTest(Case):
                 ).status,
                 2,
             )
+
+
+class QuickPathTest(Case):
+    def test_it_gives_what_the_careful_reading_gives_or_nothing(self):
+        chance, taken = random.Random(0), 0
+        keys = (
+            *(
+                "input",
+                "input_tokens",
+                "prompt_tokens",
+                "output",
+                "output_tokens",
+                "completion_tokens",
+            ),
+            *(
+                "cache_read",
+                "cache_creation",
+                "cache_read_input_tokens",
+                "cached_tokens",
+                "total_tokens",
+            ),
+            *(
+                "reasoning_tokens",
+                "input_audio_tokens",
+                "cost",
+                "requests",
+                "latency_ms",
+                "other",
+            ),
+        )
+        details = {
+            "prompt_tokens_details": (
+                "cached_tokens",
+                "cache_write_tokens",
+                "audio_tokens",
+            ),
+            "completion_tokens_details": ("reasoning_tokens",),
+        }
+        for _ in range(30_000):
+            logged = {
+                key: chance.choice((0, 10, 20, 30))
+                for key in chance.sample(keys, chance.randint(1, 4))
+            }
+            for key, inner in details.items():
+                if chance.random() < 0.3:
+                    logged[key] = {chance.choice(inner): chance.choice((0, 10))}
+            options = {
+                "is_own_line": chance.random() < 0.5,
+                "is_among_labels": chance.random() < 0.5,
+                "cost": chance.choice((None, 5)),
+                "cache_is_inside": chance.choice((None, True, False)),
+            }
+            if reading.plain_usage(
+                logged, options["is_among_labels"], options["cache_is_inside"]
+            ):
+                quick, taken = reading.read_counts(logged, **options), taken + 1
+                with mock.patch.object(reading, "plain_usage", return_value=None):
+                    self.assertEqual(
+                        reading.read_counts(logged, **options), quick, (logged, options)
+                    )
+        self.assertGreater(taken, 3000)

@@ -21,11 +21,16 @@ class Watching(Case):
         with open("log.jsonl", "a", encoding="utf-8") as log:
             log.write(text)
 
-    def start(self, stream):
+    def start(self, stream, **options):
         command = [*PROGRAM, "context", "log.jsonl", "--watch"]
         environment = {**os.environ, "PYTHONIOENCODING": "utf-8", "NO_COLOR": "1"}
         process = subprocess.Popen(
-            command, stdin=stream, stdout=stream, stderr=stream, env=environment
+            command,
+            stdin=stream,
+            stdout=stream,
+            stderr=stream,
+            env=environment,
+            **options,
         )
         self.addCleanup(process.wait)
         self.addCleanup(process.kill)
@@ -101,9 +106,33 @@ class TerminalTest(Watching):
         self.assertEqual(process.wait(PATIENCE), 0)
         self.assertEqual(termios.tcgetattr(self.terminal), modes)
 
+    def test_ctrl_z_gives_the_terminal_back_until_the_job_goes_on(self):
+        import termios
+
+        self.log(*Transcript().turn(BIG))
+        modes = termios.tcgetattr(self.terminal)
+        process = self.start(self.terminal, process_group=0)
+        self.wait_for(self.keyboard, "q quits")
+        process.send_signal(signal.SIGTSTP)
+        self.wait_for(self.keyboard, "\x1b[?25h\x1b[?1049l")
+        self.assertTrue(os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1]))
+        self.assertEqual(termios.tcgetattr(self.terminal), modes)
+        process.send_signal(signal.SIGCONT)
+        self.wait_for(self.keyboard, "\x1b[?1049h", "q quits")
+        self.assertNotEqual(termios.tcgetattr(self.terminal), modes)
+
 
 @needs_posix
 class PipeTest(Watching):
+    def test_it_ends_when_its_reader_does(self):
+        source, sink = os.pipe()
+        self.addCleanup(os.close, sink)
+        self.log(*Transcript().turn(BIG))
+        process = self.start(sink)
+        self.wait_for(source, "\n")
+        os.close(source)
+        self.assertEqual(process.wait(PATIENCE), 0)
+
     def test_a_line_per_change_through_subagents_deletion_and_replacement(self):
         source, sink = os.pipe()
         self.addCleanup(os.close, source)

@@ -2,7 +2,7 @@ import multiprocessing
 import os
 from unittest import mock
 
-from tests.generated import write_history
+from tests.generated import History, write_history
 from tests.support import SAMPLES, Case, needs_posix
 from token_audit.scanning import load, workers
 
@@ -71,3 +71,15 @@ class SmallInputTest(Case):
         with mock.patch("multiprocessing.process.BaseProcess.start") as process:
             self.ok("report", SAMPLES)
         process.assert_not_called()
+
+
+class SharedSumTest(Case):
+    def test_a_sum_in_shares_is_the_sum(self):
+        for number in range(6):
+            self.write(f"logs/{number}.jsonl", History(number).transcript(f"s{number}"))
+        whole = self.ok("report", "logs", "--format", "json")
+        with (
+            mock.patch("token_audit.sessions.log._BYTES_PER_SHARE", 1),
+            mock.patch("token_audit.api.inputs.cores", return_value=3),
+        ):
+            self.assertEqual(self.ok("report", "logs", "--format", "json"), whole)

@@ -27,6 +27,11 @@ class Chain:
         return stretches
 
     @cached_property
+    def timed(self) -> list[Charge]:
+        """Those that the filters take, and that have a time."""
+        return [one for one in self.charges if one.shown and one.request.time]
+
+    @cached_property
     def openers(self) -> list[Charge]:
         """The first request after each compaction."""
         firsts = (stretch[0] for stretch in self.stretches)

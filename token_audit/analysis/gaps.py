@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import date
 from fractions import Fraction
+from itertools import groupby
 from operator import attrgetter, sub
 from typing import NamedTuple
 
@@ -35,6 +36,7 @@ _STALE_FROM = 86_400_000 * (
     + 1
 )
 _FAR_ABOVE = Fraction(6, 5)  # more than a gateway's fee
+_writes_1h = attrgetter("request.usage.write_1h")
 _ROUNDING = UNITS_PER_DOLLAR // 10_000
 
 
@@ -104,16 +106,16 @@ def lifetime_gaps(
 ) -> Iterator[Gap]:
     """A write with no lifetime is taken as a 5-minute one, which evidence may doubt."""
     # The main loop and the subagents each have a setting of their own.
-    write_1h = {
-        bool(one.request.agent) for one in priced.charges if one.request.usage.write_1h
-    }
+    write_1h = {bool(one.request.agent) for one in filter(_writes_1h, priced.charges)}
     excess = sum(one.stated - one.ours for one in statements)
     premium = sum(one.unsplit_premium for one in statements)
     is_confirmed = bool(statements) and abs(excess) <= _ROUNDING
     is_contradicted = _ROUNDING < excess <= premium + _ROUNDING
     tokens: Counter[tuple[Price, bool]] = Counter()
-    for charge in () if is_confirmed else charges:
-        tokens[charge.price, bool(charge.request.agent)] += charge.request.usage.unsplit
+    for (price, agent), own in groupby(
+        () if is_confirmed else charges, attrgetter("price", "request.agent")
+    ):
+        tokens[price, bool(agent)] += sum(map(attrgetter("request.usage.unsplit"), own))
     for (price, is_subagent), unsplit in tokens.items():
         if not (unsplit and price.provider == ANTHROPIC and price.premium_1h):
             continue

@@ -69,15 +69,14 @@ def price_sessions(
 def price_session(
     session: Session, pricer: Pricer, selection: Selection, extras: Extras
 ) -> PricedSession:
-    requests = [
-        pricer.as_billed(one) if one.alternative or one.usage.web_searches else one
-        for one in session.requests
-    ]
+    requests = session.requests
+    if any(one.alternative or one.usage.web_searches for one in requests):
+        requests = list(map(pricer.as_billed, requests))
     prices = list(map(pricer.price, requests))
     rebuilds = map(find_rebuilds(session, requests, prices).get, range(len(requests)))
     is_filtered = selection.judges_requests
     taken = (
-        list(map(selection.takes, requests)) if is_filtered else [True] * len(requests)
+        map(selection.takes, requests) if is_filtered else repeat(True, len(requests))
     )
     fields = zip(requests, session.turn_numbers, prices, rebuilds, taken, strict=True)
     # Twice as quick as the constructor, which is a twentieth of a cached report.

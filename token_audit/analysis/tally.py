@@ -65,7 +65,7 @@ class Tally:
         self.kinds: Counter[str] = Counter()  # how many requests there are of each
         self.sources: set[str] = set()  # of the requests in chains
         self.session_costs: Counter[str] = Counter()
-        self.session_turns: dict[str, set[int]] = {}
+        self.session_turns: dict[str, int] = {}  # see `_as_bits`
         self.events: Counter[str] = Counter()
         self.gaps: list[Gap] = []
         self.log_doubts: set[Doubt] = set()  # of whole files, which groups may share
@@ -95,7 +95,7 @@ class Tally:
         has_unsplit = False
         for price, requests in by_price.items():
             has_unsplit |= self._add_at(id, price, requests).unsplit > 0
-        self.session_turns.setdefault(id, set()).update(map(_turn, charges))
+        self.session_turns[id] = self.session_turns.get(id, 0) | _as_bits(charges)
         for rebuild in filter(None, map(_rebuild, charges)):
             self.rebuild_units += rebuild.cost
             self.rebuilds_are_estimates |= rebuild.is_estimate
@@ -182,7 +182,7 @@ class Tally:
         for price, usage in other.usage_at.items():
             self.usage_at[price] = self.usage_at.get(price, NO_USAGE).plus(usage)
         for id, turns in other.session_turns.items():
-            self.session_turns.setdefault(id, set()).update(turns)
+            self.session_turns[id] = self.session_turns.get(id, 0) | turns
         self.kinds.update(other.kinds)
         self.sources |= other.sources
         self.session_costs.update(other.session_costs)
@@ -249,7 +249,7 @@ class Tally:
         return sum(self.kinds[kind] for kind in kinds)
 
     def turns_by_session(self) -> dict[str, int]:
-        turns = {id: len(own) - (0 in own) for id, own in self.session_turns.items()}
+        turns = {id: (own >> 1).bit_count() for id, own in self.session_turns.items()}
         # With nothing but subagents, their sessions stand for their turns.
         return turns if any(turns.values()) else dict.fromkeys(turns, 1)
 
@@ -355,3 +355,11 @@ def _first_request(charges: list[Charge]) -> Request | None:
     return next(
         (r for r in requests if r.kind == RequestKind.REQUEST and not r.agent), None
     )
+
+
+def _as_bits(charges: list[Charge]) -> int:
+    """A set of turns, with turn 0 as the lowest bit. A log may have a million."""
+    flags = bytearray(charges[-1].turn + 1)
+    for turn in map(_turn, charges):
+        flags[turn] = 1
+    return int.from_bytes(flags, "little")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import TypedDict
 
-from token_audit.analysis.grouping import Sessions
+from token_audit.analysis.grouping import Sessions, tally_of
 from token_audit.analysis.keys import Key, key_named, keys_in
 from token_audit.analysis.priced import Extras, PricedSession, price_sessions
 from token_audit.analysis.runs import Outcomes
@@ -24,6 +24,7 @@ from token_audit.pricing.price import Pricer
 from token_audit.readers.shared.fields import last_folder
 from token_audit.scanning.load import Loading, Progress, scan_groups
 from token_audit.scanning.scan import Depth, Scanned
+from token_audit.scanning.workers import cores, together
 from token_audit.sessions.log import Log, make_logs
 from token_audit.sessions.no_usage import require_usage
 
@@ -187,6 +188,14 @@ class Inputs:
                 yield one
 
         return priced
+
+    def tally(self, log: Log) -> Tally:
+        """Of a whole log. Where processes can share memory, each core sums a part."""
+        # A fork could not tell which labels it has seen.
+        shares = log.shares(1 if self._labels_wanted else cores())
+        return Tally.sum_of(
+            together(lambda share: tally_of(self.sessions(share)()), shares)
+        )
 
     def nothing_matches(self, where: str = "", untimed: int = 0) -> AuditError:
         values = ((name, self._options.get(name)) for name in _FILTERS)

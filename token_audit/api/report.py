@@ -125,7 +125,11 @@ def _of_arguments(inputs: Inputs, arguments: list[LogArgument]) -> Groups:
     for argument, log in zip(arguments, logs, strict=True):
         require_usage(log, argument.title)
         named.append((argument.name, inputs.sessions(log)))
-    formed = groups_of_logs(named, inputs.sessions(logs[0].joined(*logs[1:])))
+    if len(logs) == 1:
+        whole = inputs.tally(logs[0])
+        formed = Groups([Group(arguments[0].name, whole)], whole)
+    else:
+        formed = groups_of_logs(named, inputs.sessions(logs[0].joined(*logs[1:])))
     # Among many groups an empty one is a row of zeros; of two, it leaves no comparison.
     for group in formed.groups if len(logs) <= 2 else ():
         inputs.require_requests(group.tally, group.name)

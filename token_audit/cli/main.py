@@ -96,7 +96,7 @@ def _command(arguments: list[str]) -> str:
 
 
 def run() -> NoReturn:
-    gc.disable()  # it would only walk the records again and again; see `scan_file`
+    gc.disable()  # it would only walk the records again and again; see `_read_batch`
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,6 +1,7 @@
 """Token counts."""
 
 from collections.abc import Iterable
+from itertools import islice
 from operator import add, ge
 from typing import NamedTuple
 
@@ -79,4 +80,7 @@ NO_USAGE = Usage()
 
 
 def total(usages: Iterable[Usage]) -> Usage:
-    return Usage(*map(sum, zip(*usages, strict=True)))
+    rest, whole = iter(usages), NO_USAGE
+    while some := list(islice(rest, 1000)):  # all at once would double their memory
+        whole = Usage(*map(sum, zip(whole, *some, strict=True)))
+    return whole

@@ -3,7 +3,11 @@
 from token_audit.files.json_records import Record
 from token_audit.model.records import ANTHROPIC, OutputState
 from token_audit.model.traits import Traits
-from token_audit.readers.shared.claude_message import EventStream, read_message
+from token_audit.readers.shared.claude_message import (
+    EventStream,
+    read_calls,
+    read_message,
+)
 from token_audit.readers.shared.collector import Collector
 from token_audit.readers.shared.counts import read_counts
 from token_audit.readers.shared.fields import model_name, name, part
@@ -15,6 +19,16 @@ _CONVERSE_KEYS = {
     *("inputTokens", "outputTokens", "totalTokens"),
     *("cacheReadInputTokens", "cacheWriteInputTokens", "cacheDetails"),
 }
+_USUAL_KEYS = {
+    *(
+        "input_tokens",
+        "cache_creation_input_tokens",
+        "cache_read_input_tokens",
+        "output_tokens",
+    ),
+    *("cache_creation", "service_tier", "inference_geo", "speed"),
+}
+_LIFETIME_KEYS = {"ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"}
 _EVENTS = ("message_start", "message_delta", "message_stop", "ping")
 _BATCH_ENDINGS = ("succeeded", "errored", "canceled", "expired")
 
@@ -30,6 +44,8 @@ class AnthropicReader(Reader):
         self._events = EventStream()
 
     def accepts(self, record: Record) -> bool:
+        if "type" not in record and "custom_id" not in record:
+            return bool(_converse_usage(record))
         kind = name(record.get("type"))
         return (
             (kind == "message" and "input_tokens" in part(record, "usage"))
@@ -56,16 +72,25 @@ class AnthropicReader(Reader):
             message = part(record["result"], "message")
             read_counts(part(message, "usage"))  # refuses what would be left over
             setup = setup._replace(model=model_name(message.get("model")), tier="batch")
-            read_message(chain, message, setup, time, OutputState.FINAL)
+            if sent := read_message(chain, message, setup, time, OutputState.FINAL):
+                read_calls(sent, message)
         elif record.get("type") == "message":
             request_id = name(record.get("_request_id") or record.get("request_id"))
-            counts = read_counts(record["usage"], cache_is_inside=False)
+            cost = None
+            if not _is_usual(record["usage"]):  # else nothing can be left over
+                cost = read_counts(record["usage"], cache_is_inside=False).stated_cost
             if sent := read_message(
                 chain, record, setup, time, OutputState.FINAL, request_id
             ):
-                sent.stated_cost = counts.stated_cost
+                sent.stated_cost = cost
+                read_calls(sent, record)
         else:
             self._events.read(chain, record, setup, time)
+
+
+def _is_usual(logged: Record) -> bool:
+    lifetimes = part(logged, "cache_creation")
+    return logged.keys() <= _USUAL_KEYS and lifetimes.keys() <= _LIFETIME_KEYS
 
 
 def _batch_ending(record: Record) -> object:

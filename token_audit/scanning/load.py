@@ -1,5 +1,6 @@
 """From LOG arguments to scans: each file is scanned once, or taken from the cache."""
 
+import gc
 import io
 import os
 from collections.abc import Callable
@@ -170,6 +171,7 @@ def _read_batch(cutoff: int, tasks: dict[str, Task]) -> dict[str, Reading]:
             readings[path] = Reading(Scan(known=True, depth=Depth.TIME, ended=ended))
         else:
             readings[path] = read_file(path, task)
+    gc.collect(0)  # a reader's drafts form cycles, and the collector may be off
     return readings
 
 

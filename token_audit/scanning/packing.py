@@ -13,6 +13,7 @@ from token_audit.model.usage import Usage
 _OUR_LAYERS = tuple(
     f"token_audit.{name}." for name in ("model", "files", "readers", "scanning")
 )
+_MANY = 20_000
 _OTHER_CLASSES = {("collections", "Counter"), ("collections", "deque")}
 
 
@@ -63,12 +64,16 @@ def _squeezed(column: Sequence[object]) -> Sequence[object]:
 
 def unpack_requests(chunks: Iterable[bytes]) -> list[Request]:
     requests: list[Request] = []
+    shared: dict[int, int] = {}
     for chunk in chunks:
         size, squeezed, setups, calls = unpack(chunk)
         columns = dict(zip(Request._fields, squeezed, strict=True))
-        usages = _rows(
-            Usage, [own * size if len(own) == 1 else own for own in columns["usage"]]
-        )
+        counts = [own * size if len(own) == 1 else own for own in columns["usage"]]
+        if (
+            len(requests) > _MANY
+        ):  # equal counts as one object save a fifth of the memory
+            counts[:4] = [map(shared.setdefault, own, own) for own in counts[:4]]
+        usages = _rows(Usage, counts)
         columns = {
             name: own * size if len(own) == 1 else own for name, own in columns.items()
         }

@@ -1,6 +1,5 @@
 """Scan one file: from its start, or on from where an earlier reading ended."""
 
-import gc
 import io
 import os
 import stat
@@ -71,8 +70,6 @@ def read_file(path: str, task: Task) -> Reading:
             return Reading(scan_stream(stream, path, size, task.depth))
     except OSError as error:
         return Reading(left_out(path, UNREAD, cause_of(error)))
-    finally:
-        gc.collect(0)  # a reader's drafts form cycles, and the collector may be off
 
 
 def _is_database(stream: io.BufferedReader, size: int | None) -> bool:

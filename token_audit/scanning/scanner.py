@@ -217,7 +217,9 @@ class Scanner:
             depth=self.depth if self._skimmer() else Depth.EVERY_BYTE,
             refusal=self._refusal,
             has_printed=any(one.kind == ResultKind.PRINTED for one in records.results),
-            is_agents_own=bool(main and main.default_folders()),
+            is_agents_own=bool(
+                main and main.default_folders is not Reader.default_folders
+            ),
             began=shelf.began,
         )
 

@@ -36,8 +36,19 @@ def has_id(checksums: bytes, id: str) -> bool:
     return _checksums({id})[0] in array("I", checksums)
 
 
+def _in_several(files: list[bytes]) -> set[int]:
+    seen, shared = set[int](), set[int]()
+    for own in files:
+        checksums = array("I", own)
+        shared |= seen.intersection(checksums)
+        seen.update(checksums)
+    return shared
+
+
 def clusters_of(files: list[bytes]) -> list[list[int]]:
     """The places of the files that are linked, however indirectly."""
+    if len(files) == 1:
+        return [[0]]
     leaders = list(range(len(files)))
 
     def leader(index: int) -> int:
@@ -46,12 +57,11 @@ def clusters_of(files: list[bytes]) -> list[list[int]]:
             index = leaders[index]
         return index
 
-    holders: dict[int, int] = {}
+    # Few ids are in two files, and finding those first takes half the memory.
+    shared, holders = _in_several(files), dict[int, int]()
     for index, own in enumerate(files):
-        checksums = dict.fromkeys(array("I", own), index)
-        for other in {holders[link] for link in holders.keys() & checksums.keys()}:
-            leaders[leader(other)] = index
-        holders.update(checksums)
+        for checksum in shared.intersection(array("I", own)):
+            leaders[leader(holders.setdefault(checksum, index))] = leader(index)
     clusters: dict[int, list[int]] = {}
     for index, own in enumerate(files):
         # Those with no ids at all can only hold doubts, and go together.

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+_NO_WORKERS = (OSError, EOFError, ImportError, RuntimeError, AssertionError)
 
 
 def cores() -> int:
@@ -42,15 +43,34 @@ def each(
     left, workers = dict(enumerate(jobs)), min(workers, len(jobs))
     if workers > 1 and (method := start_method()):
         # Whatever the workers could not do is done below.
-        with suppress(OSError, EOFError, ImportError, RuntimeError, AssertionError):
+        with suppress(*_NO_WORKERS):
             for number, done in _in_parallel(do, jobs, workers, method):
                 del left[number]
                 yield done
     yield from map(do, left.values())
 
 
+def together(do: Callable[[Job], Done], jobs: Sequence[Job]) -> list[Done]:
+    """One job here, and each other one in a fork, which shares what is in memory."""
+    own, *others = jobs
+    done: list[Done] = []
+    if others and start_method() == "fork":
+        with suppress(*_NO_WORKERS):
+            theirs = dict(
+                _in_parallel(
+                    do, others, len(others), "fork", lambda: done.append(do(own))
+                )
+            )
+            return done + [theirs[number] for number in sorted(theirs)]
+    return list(map(do, jobs))
+
+
 def _in_parallel(
-    do: Callable[[Job], Done], jobs: Sequence[Job], workers: int, method: str
+    do: Callable[[Job], Done],
+    jobs: Sequence[Job],
+    workers: int,
+    method: str,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[tuple[int, Done]]:
     from multiprocessing import Pipe, get_context
     from multiprocessing.connection import wait
@@ -74,6 +94,7 @@ def _in_parallel(
         for pipe in busy[: len(waiting) // 2]:
             pipe.send(waiting.pop())
             busy.append(pipe)
+        meanwhile()
         while busy:
             pipes = list(dict.fromkeys(busy))
             ready = wait(pipes)

@@ -1,6 +1,8 @@
 """A set of scanned files, which gives its sessions one at a time."""
 
 from collections.abc import Iterator
+from copy import copy
+from functools import cached_property
 
 from token_audit.model.doubts import (
     EMPTY_RUN,
@@ -20,6 +22,8 @@ from token_audit.sessions.labelled import labelled
 from token_audit.sessions.totals.increment import Increment
 from token_audit.sessions.totals.printed_increments import increments_of
 from token_audit.sessions.turns import form_session
+
+_BYTES_PER_SHARE = 1 << 20  # of packed requests, some 10,000
 
 
 class Log:
@@ -53,21 +57,33 @@ class Log:
         """Each session's records, with every request once."""
         types = {a: kind for one in self.files for a, kind in one.scan.agent_types}
         # Only files that share an id are unpacked together, which keeps memory low.
-        for cluster in self._clusters():
+        for cluster in self._clusters:
             files = [
                 (self._unpacked(one), not one.scan.beside_export) for one in cluster
             ]
             yield from merge(files, types)
 
+    @cached_property
     def _clusters(self) -> list[list[Scanned]]:
         places = clusters_of([one.scan.checksums for one in self.files])
         return [[self.files[index] for index in cluster] for cluster in places]
+
+    def shares(self, most: int) -> list["Log"]:
+        """Parts that have no session in common, if there is enough to share out."""
+        size = sum(len(chunk) for one in self.files for chunk in one.scan.requests)
+        count = min(most, size // _BYTES_PER_SHARE)
+        if count < 2:
+            return [self]
+        clusters, shares = self._clusters, [copy(self) for _ in range(count)]
+        for number, share in enumerate(shares):
+            share._clusters = clusters[number::count]
+        return [share for share in shares if share._clusters]
 
     def paths_beside(self, session: str) -> set[str]:
         """The files whose usage has nothing to do with a session."""
         return {
             one.file.path
-            for cluster in self._clusters()
+            for cluster in self._clusters
             if not any(has_id(one.scan.checksums, session) for one in cluster)
             for one in cluster
             if one.scan.checksums

@@ -28,7 +28,7 @@ def groups_of_logs(logs: Sequence[tuple[str, Sessions]], pooled: Sessions) -> Gr
         groups.append(
             Group(
                 name,
-                tally_of(_noting_ids(sessions(), ids) if len(logs) > 1 else sessions()),
+                tally_of(_noting_ids(sessions(), ids)),
             )
         )
         shared |= seen & ids

@@ -1,9 +1,10 @@
 """What is watched for steps: figures of a session that the work does not move much."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from fractions import Fraction
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from token_audit.analysis.chains import Chain
@@ -13,7 +14,7 @@ from token_audit.analysis.priced import Charge
 from token_audit.analysis.table import median, ratio
 from token_audit.model.records import ANTHROPIC, Setup
 from token_audit.model.usage import Usage, total
-from token_audit.pricing.price import dollars
+from token_audit.pricing.price import Price, dollars
 
 _ENOUGH_REQUESTS = 50  # for a share of them to be as sure as any
 # The tokens of a usual agent's session. A fixed mix shows prices alone.
@@ -61,17 +62,14 @@ class Measure(NamedTuple):
 
 
 def _main_loop(chains: list[Chain]) -> list[Charge]:
-    charges = chains[0].charges if chains and not chains[0].agent else []
-    return [charge for charge in charges if charge.shown and charge.request.time]
+    return chains[0].timed if chains and not chains[0].agent else []
 
 
 def _observed(
     project: str, charges: list[Charge], amount: Fraction | int, base: int
 ) -> Observation:
     """A session that lasts days is placed at its middle request."""
-    middle = sorted(charges, key=lambda one: one.request.time or 0)[
-        len(charges) // 2
-    ].request
+    middle = sorted(charges, key=attrgetter("request.time"))[len(charges) // 2].request
     return Observation(middle.time or 0, project, middle.setup, amount, base)
 
 
@@ -162,13 +160,16 @@ def _cost_of_lifetimes(before: list[Observation], after: list[Observation]) -> F
 
 def _prices(project: str, chains: list[Chain]) -> Observation | None:
     main = [charge for charge in _main_loop(chains) if charge.price.rate]
-    by_price = Counter(charge.price for charge in main)
+    by_price: dict[Price, list[Usage]] = defaultdict(list)
+    for charge in main:
+        by_price[charge.price].append(charge.request.usage)
     if not main:
         return None
-    of_mix = dollars(sum(price.cost(_MIX) * count for price, count in by_price.items()))
-    return _observed(project, main, of_mix, len(main))._replace(
-        paid=sum(one.cost for one in main)
+    of_mix = dollars(
+        sum(price.cost(_MIX) * len(own) for price, own in by_price.items())
     )
+    paid = sum(price.cost(total(own)) for price, own in by_price.items())
+    return _observed(project, main, of_mix, len(main))._replace(paid=paid)
 
 
 def _cost_of_prices(before: list[Observation], after: list[Observation]) -> Fraction:

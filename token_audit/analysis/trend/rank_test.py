@@ -38,10 +38,10 @@ def best_split(observations: list[Observation]) -> int | None:
         )
 
     found = sizes()
-    best, chance, as_high = max(found, default=0), random.Random(0), 0
+    best, chance, as_high = max(found, default=0), random.Random(0).random, 0
     for _ in range(_SHUFFLES):
         for own in scores.values():
-            chance.shuffle(own)
+            own.sort(key=lambda _: chance())  # twice as quick as `shuffle`
         as_high += max(sizes(), default=0) >= best - 1e-9
         if as_high > _MOST_AS_HIGH:
             return None

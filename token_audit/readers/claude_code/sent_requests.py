@@ -53,6 +53,8 @@ class SentRequests:
 
     def answer(self, row: Record, chain: ChainState) -> Prefix:
         """The prefix of the request that an assistant row answers."""
+        if not self._sent and "requestRef" not in row:  # an older version's
+            return NO_PREFIX
         id = name(row.get("requestRef"))
         if not id:
             self.refuse(chain)  # it can only be the answer to the last one

@@ -6,9 +6,11 @@ one of these words. A line that is passed over is not checked to be valid JSON.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from token_audit.files.text import to_text
+from token_audit.readers.shared.draft import Draft
 from token_audit.readers.shared.fields import instant
 from token_audit.readers.shared.reader import NumberedLine
 
@@ -16,12 +18,13 @@ _ENDINGS = (b"}\n", b"}\r\n")
 _IN_EVERY_ROW = b'"parentUuid"'
 _USAGE = b'"usage"'
 _IDLE = (
-    *("api-request-blob", "api-request-route", "atis-latch", "call-started"),
+    *("api-request-blob", "api-request-route", "atis-latch", "call-started", "mode"),
     *("custom-title", "file-history-snapshot", "last-prompt", "permission-mode"),
-    *("queue-operation", "tools-used", "turn_duration", "stop_hook_summary"),
+    *("queue-operation", "tools-used", "pr-link", "bridge-session", "agent-name"),
+    *("turn_duration", "stop_hook_summary", "away_summary", "local_command"),
 )
 _ONLY_FOR_DETAILS = ("tool_result", "attachment", "api-request-shape")
-_END_OF_A_ROW = 1200  # bytes, within which a response has its usage or its type
+_END_OF_A_ROW = 800  # bytes, within which a response has its type
 _RESPONSES = (b"assistant", b"message")
 _TIMESTAMP = re.compile(rb'"timestamp": ?"([^"]*)"')
 
@@ -29,59 +32,68 @@ _TIMESTAMP = re.compile(rb'"timestamp": ?"([^"]*)"')
 class SkimState:
     """What the reader tells the skimmer as it goes."""
 
-    needs_every_row = False
-    # Words of the last response, if a further row with them can add nothing.
-    last_response: tuple[bytes, bytes, bytes] | None = None
+    needs_every_row = has_title = False
+    finished: Draft | None = None  # the last response, if its counts are final
+
+
+@cache
+def _type_finder() -> Callable[[bytes], re.Match[bytes] | None]:
+    types = ["assistant", "message", "progress", "ai-title", *_IDLE, *_ONLY_FOR_DETAILS]
+    return re.compile(f'type": ?"({"|".join(types)})"'.encode()).search
 
 
 def skim(
     state: SkimState, with_details: bool, lines: Iterator[NumberedLine]
 ) -> Iterator[NumberedLine]:
-    """The lines that must be parsed. Details are tool calls, and the prefix."""
-    types = ["assistant", "message", "progress", *_IDLE, *_ONLY_FOR_DETAILS]
-    find_type = re.compile(f'type": ?"({"|".join(types)})"'.encode()).search
+    """The lines that must be parsed. Details are tool calls, and the prefix.
+
+    On bytes, `find` is twice as quick as `in`.
+    """
+    find_type = _type_finder()
     wanted = {one.encode() for one in _ONLY_FOR_DETAILS if with_details}
-    # A response's later rows matter only for calls: all of them, or searches of the
-    # web.
-    a_call = b'"input"' if with_details else b'"Web'
     for numbered in lines:
         line = numbered[0]
         found = find_type(line)
         if found is None or (kind := found[1]) in wanted or state.needs_every_row:
-            yield numbered
-            continue
-        if kind in _RESPONSES:
-            id, chain, output = state.last_response or (b"", b"", b"")
-            is_idle = (
-                id
-                and id in line
-                and output in line
-                and chain in line
-                and a_call not in line
+            is_idle = False
+        elif kind in _RESPONSES:
+            is_idle = bool(
+                state.finished and _repeats(state.finished, line, with_details)
             )
-        elif (
-            kind == b"tool_result"
-        ):  # too long to search: a row that ran into it ends it
-            end = line[-_END_OF_A_ROW:]
-            is_idle = b'_tokens":' not in end and b'"assistant"' not in end
+        elif kind == b"tool_result":
+            # It is too long to search, but a response that ran into it would end it.
+            is_idle = line.find(b'"assistant"', -_END_OF_A_ROW) < 0
+        elif kind == b"progress" and with_details:
+            is_idle = line.find(_USAGE) == line.find(b'"tool_result"') == -1
         else:
-            is_idle = _USAGE not in line and not (
-                with_details and kind == b"progress" and b'"tool_result"' in line
-            )
+            is_idle = line.find(_USAGE) < 0 and (state.has_title or kind != b"ai-title")
+        # A type that comes after an `input` may be a tool's own.
         if not (
-            is_idle
-            and line.find(b"nput", 0, found.start())
-            < 0  # else the type may be a tool's
+            found
+            and is_idle
+            and line.find(b"nput", 0, found.start()) < 0
             and line.endswith(_ENDINGS)
             and (line.rfind(_IN_EVERY_ROW) == 1 or _is_one_row(line, kind))
         ):
             yield numbered
 
 
+def _repeats(draft: Draft, line: bytes, with_details: bool) -> bool:
+    """Whether it is a further row of a response, with no call that matters."""
+    if line.find(draft.id.encode("utf-8", "replace")) < 0:
+        return False
+    whose = f'"{draft.chain.agent or draft.chain.session}"'.encode("utf-8", "replace")
+    return (
+        line.find(b'"output_tokens":%d,' % draft.usage.output) > 0
+        and line.rfind(whose) > 0
+        and line.find(b'"input"' if with_details else b'"Web') < 0
+    )
+
+
 def _is_one_row(line: bytes, kind: bytes) -> bool:
     """For a line that does not begin as usual. A row may have run into a cut one."""
     return line.count(_IN_EVERY_ROW) < 2 and (
-        kind != b"tool_result" or _USAGE not in line
+        kind != b"tool_result" or line.find(_USAGE) < 0
     )
 
 

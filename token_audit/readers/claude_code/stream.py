@@ -11,6 +11,7 @@ from token_audit.readers.shared.claude_message import (
     EventStream,
     claude_usage,
     model_totals,
+    read_calls,
     read_message,
     restores_totals,
     with_terms,
@@ -212,9 +213,11 @@ class StreamReader(Reader):
         setup = run.setup._replace(model=model or run.setup.model)
         request_id = name(record.get("request_id"))
         chain = self._chain(run, record)
-        _hold(
-            run, read_message(chain, message, setup, time, OutputState.CUT, request_id)
-        )
+        if draft := read_message(
+            chain, message, setup, time, OutputState.CUT, request_id
+        ):
+            read_calls(draft, message)
+        _hold(run, draft)
 
     def _user(self, run: PrintedSession, record: Record, time: int | None) -> None:
         self._chain(run, record).asked = time

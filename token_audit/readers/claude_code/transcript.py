@@ -30,6 +30,7 @@ from token_audit.readers.shared.claude_message import (
     CLAUDE_CODE,
     SYNTHETIC_MODEL,
     claude_usage,
+    read_calls,
     read_message,
     with_terms,
 )
@@ -104,19 +105,19 @@ class TranscriptReader(Reader):
         self._attachments = Attachments()
         self._command = ""  # a hash of the slash command that began the turn
         self._side_call_model = ""
-        self._has_title = False
 
     def skimmer(self, with_details: bool) -> Skim:
         self._reads_calls = with_details
         return partial(skim, self._skimming, with_details)
 
     def accepts(self, record: Record) -> bool:
-        message, kind = record.get("message"), record.get("type")
+        message = record.get("message")
         if "parentUuid" in record:
             # Qwen Code has the same envelope around other contents.
             if isinstance(message, dict):
                 return "parts" not in message
             return "systemPayload" not in record and "usageMetadata" not in record
+        kind = record.get("type")
         if kind in ("user", "assistant") and isinstance(message, dict):
             streamed = "session_id" in record or "parent_tool_use_id" in record
             return "sessionId" in record or not streamed
@@ -154,8 +155,8 @@ class TranscriptReader(Reader):
             self._totals_of(self._chain(row)).read(
                 row, self._setup(row, ""), self._sent.show_a_fork
             )
-        elif kind == "ai-title" and not self._has_title:
-            self._has_title = True
+        elif kind == "ai-title" and not self._skimming.has_title:
+            self._skimming.has_title = True
             for draft in self.collector.drafts[:1]:
                 draft.doubt(SIDE_CALLS)
 
@@ -276,8 +277,8 @@ class TranscriptReader(Reader):
 
     def _response(self, chain: ChainState, row: Record, envelope: Record) -> None:
         message, time = part(row, "message"), instant(row.get("timestamp"))
-        model, collector = message.get("model"), self.collector
-        self._skimming.last_response = None
+        model, skimming = message.get("model"), self._skimming
+        skimming.finished = None
         if model == SYNTHETIC_MODEL:
             self._notice(chain, row, time)
             return
@@ -287,43 +288,29 @@ class TranscriptReader(Reader):
             if message.get("stop_reason", True)
             else OutputState.PARTIAL
         )
-        # In a log with no prompts, only tool calls show where a turn goes on.
-        with_calls = self._reads_calls or not (
-            chain.turn or chain.prompted or chain.agent
+        setup = self._setup(envelope, model, prefix)
+        draft = read_message(
+            chain, message, setup, time, state, name(row.get("requestId"))
         )
-        setup, request_id = (
-            self._setup(envelope, model, prefix),
-            name(row.get("requestId")),
-        )
-        draft = read_message(chain, message, setup, time, state, request_id, with_calls)
         if draft is None:
             return
         if chain.last != earlier and not chain.agent:
             self._totals_of(chain).see_request(time)
-        if collector.made == 1:
+        if not earlier and self.collector.made == 1:
             draft.prefix = self._attachments.prefix(prefix.sizes)
-            if self._has_title:
+            if skimming.has_title:
                 draft.doubt(SIDE_CALLS)
-        if draft.calls:
+        # In a log with no prompts, only tool calls show where a turn goes on.
+        needs_calls = not (chain.turn or chain.agent)
+        if self._reads_calls or needs_calls:
+            read_calls(draft, message)
             self._follow_calls(draft, message)
-        elif not with_calls:
-            for block in parts(message, "content"):
-                if (
-                    block.get("name") in _TOOLS_WITH_SIDE_CALLS
-                    and block.get("type") == "tool_use"
-                ):
-                    draft.doubt(SIDE_CALLS)
-        if self._reads_calls:
             self._note_skill(draft, row)
-        is_done = draft.state == OutputState.FINAL and with_calls == self._reads_calls
-        if is_done and row is envelope and draft.id == message.get("id"):
-            output = b'"output_tokens":%d,' % draft.usage.output
-            whose = f'"{chain.agent or chain.session}"'.encode("utf-8", "replace")
-            self._skimming.last_response = (
-                draft.id.encode("utf-8", "replace"),
-                whose,
-                output,
-            )
+        elif _searches_the_web(message):
+            draft.doubt(SIDE_CALLS)
+        is_finished = draft.state == OutputState.FINAL and draft.id == message.get("id")
+        if is_finished and row is envelope and not needs_calls:
+            skimming.finished = draft
 
     def _note_skill(self, draft: Draft, row: Record) -> None:
         if "attributionSkill" in row:
@@ -360,7 +347,7 @@ class TranscriptReader(Reader):
     def _user(self, row: Record) -> None:
         if "toolUseResult" in row:
             return
-        self._skimming.last_response = None
+        self._skimming.finished = None
         chain, time = self._chain(row), instant(row.get("timestamp"))
         if not self.collector.drafts:
             self._attachments.add_prompt(part(row, "message"))
@@ -373,7 +360,9 @@ class TranscriptReader(Reader):
             if not chain.agent:
                 self._totals_of(chain).see_prompt(time)
             chain.prompt(time)
-            typed = _COMMAND.search("".join(_texts(part(row, "message"))[:1]))
+            typed = self._reads_calls and _COMMAND.search(
+                "".join(_texts(part(row, "message"))[:1])
+            )
             self._command = digest(typed[1]) if typed else ""
         else:
             chain.asked = time
@@ -410,6 +399,14 @@ class TranscriptReader(Reader):
             self._response(chain, {"timestamp": row.get("timestamp"), **nested}, row)
         else:
             self._tool_results(nested)
+
+
+def _searches_the_web(message: Record) -> bool:
+    blocks = message.get("content")
+    for block in blocks if type(blocks) is list else ():
+        if type(block) is dict and block.get("name") in _TOOLS_WITH_SIDE_CALLS:
+            return name(block.get("type")) in ("tool_use", "")
+    return False
 
 
 def _texts(message: Record) -> list[str]:

@@ -1,5 +1,7 @@
 """A Claude response, as the API, transcripts and stream-json all hold it."""
 
+from operator import itemgetter
+
 from token_audit.files.json_records import Record
 from token_audit.model.names import version_order
 from token_audit.model.records import (
@@ -14,9 +16,9 @@ from token_audit.model.usage import NO_USAGE, Usage
 from token_audit.readers.shared.collector import UNIQUE_ID_LENGTH, ChainState
 from token_audit.readers.shared.draft import Draft
 from token_audit.readers.shared.fields import (
+    MAX_COUNT,
     BadRecordError,
     count,
-    counts,
     model_name,
     name,
     part,
@@ -34,19 +36,35 @@ _KIND_KEYS = (
     "output_tokens",
 )
 _LIFETIME_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+_kinds_in, _lifetimes_in = itemgetter(*_KIND_KEYS), itemgetter(*_LIFETIME_KEYS)
 _COST_BASES = {"managed": CostBasis.MANAGED, "unknown": CostBasis.GUESS}
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _REFUSALS_BILLED_FROM = 1_790_208_000_000  # 2026-09-24
 
 
 def claude_usage(logged: Record) -> Usage:
-    split, server_tools = (
-        part(logged, "cache_creation"),
-        part(logged, "server_tool_use"),
+    split, server_tools = logged.get("cache_creation"), logged.get("server_tool_use")
+    try:  # the usual form, which is in nearly every row of a transcript
+        searches = server_tools["web_search_requests"] if server_tools else 0
+        values = (
+            *_kinds_in(logged),
+            *(_lifetimes_in(split) if split else (0, 0)),
+            searches,
+            0,
+        )
+        plain, written, read, output, short_lived, long_lived = values[:6]
+        # Only whole numbers can be joined so, and a negative one shows.
+        joined = plain | written | read | output | short_lived | long_lived | searches
+        is_sound = 0 <= joined <= MAX_COUNT and bool not in map(type, values)
+        if is_sound and written >= short_lived + long_lived:
+            return tuple.__new__(Usage, values)
+    except (KeyError, TypeError):
+        pass
+    plain, written, read, output = (count(logged, key) for key in _KIND_KEYS)
+    short_lived, long_lived = (
+        count(part(logged, "cache_creation"), key) for key in _LIFETIME_KEYS
     )
-    plain, written, read, output = counts(logged, _KIND_KEYS)
-    short_lived, long_lived = counts(split, _LIFETIME_KEYS) if split else (0, 0)
-    searches = count(server_tools, "web_search_requests") if server_tools else 0
+    searches = count(part(logged, "server_tool_use"), "web_search_requests")
     written = max(written, short_lived + long_lived)
     return Usage(plain, written, read, output, short_lived, long_lived, searches)
 
@@ -97,7 +115,6 @@ def read_message(
     time: int | None,
     state: str,
     request_id: str = "",
-    with_calls: bool = True,
 ) -> Draft | None:
     """Add one row of a response to its request."""
     logged = message.get("usage")
@@ -108,11 +125,8 @@ def read_message(
     usage = claude_usage(logged)
     if not any(usage):
         return None
-    iterations = parts(logged, "iterations")
-    is_simple = not iterations or (
-        len(iterations) == 1 and iterations[0].get("type") == "message"
-    )
-    passes = [] if is_simple else _extra_passes(logged)
+    has_passes = "iterations" in logged and not _is_one_pass(logged["iterations"])
+    passes = _extra_passes(logged) if has_passes else []
     given, collector = name(message.get("id")) or request_id, chain.collector
     if len(given) >= UNIQUE_ID_LENGTH:
         id = given
@@ -126,13 +140,12 @@ def read_message(
     draft.request_id = draft.request_id or request_id
     if draft.offer(usage, state):
         draft.setup = with_terms(setup, logged)
-        if len(iterations) > 1:
+        if has_passes and len(parts(logged, "iterations")) > 1:
             draft.prompt_size = _last_prompt_size(logged)
         for number, (model, extra) in enumerate(passes):
             _add_pass(draft, number, model, extra)
-    if with_calls and isinstance(blocks := message.get("content"), list):
-        read_calls(draft, blocks)
-    read_details(draft, message)
+    if message.get("diagnostics") or message.get("stop_reason") == "refusal":
+        read_details(draft, message)
     return draft
 
 
@@ -144,14 +157,10 @@ def read_details(draft: Draft, message: Record) -> None:
         draft.usage = NO_USAGE
 
 
-def read_calls(draft: Draft, blocks: list[object]) -> None:
-    for block in blocks:
+def read_calls(draft: Draft, message: Record) -> None:
+    for block in parts(message, "content"):
         # The Python SDK's blocks have no type.
-        if (
-            isinstance(block, dict)
-            and "input" in block
-            and block.get("type", "tool_use") == "tool_use"
-        ):
+        if "input" in block and block.get("type", "tool_use") == "tool_use":
             draft.add_call(name(block.get("id")), block.get("name"), block["input"])
 
 
@@ -165,6 +174,13 @@ def _is_free(draft: Draft, refusal: Record) -> bool:
     category = part(refusal, "stop_details").get("category")
     time = draft.moment.time or _REFUSALS_BILLED_FROM
     return category not in _BILLED_REFUSALS or time < _REFUSALS_BILLED_FROM
+
+
+def _is_one_pass(iterations: object) -> bool:
+    match iterations:
+        case [{"type": "message"}] | [] | None:
+            return True
+    return False
 
 
 def _extra_passes(logged: Record) -> list[tuple[str, Usage]]:

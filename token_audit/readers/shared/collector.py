@@ -63,7 +63,7 @@ class ChainState:
         if given or time is None:
             id = collector.identify(given, scope, usage, time)
         else:
-            id = digest(collector.place, collector.line, collector.made, time, usage)
+            id = digest(collector.place, collector.made, time, usage.kinds)
         draft = self.request(id, setup, time)
         draft.is_anonymous = not given
         return draft

@@ -29,10 +29,9 @@ from token_audit.readers.shared.fields import (
     part,
     stated_cost,
 )
-from token_audit.readers.shared.plain_counts import plain_usage
+from token_audit.readers.shared.plain_counts import CACHE_OUTSIDE, plain_usage
 
 _MAIN_ROLES = (Role.INPUT, Role.PROMPT, Role.PLAIN, Role.OUTPUT, Role.TOTAL)
-_DOCUMENTED = ("cache_read", "cache_read_input_tokens")  # a cost never overrules these
 # These list or price what is counted elsewhere.
 _NOT_COUNTS = ("iterations", "request_usage_entries", "cost", "cost_details")
 _DOUBTS = {Role.MEDIA: MEDIA, Role.UNMEASURED: UNMEASURED}
@@ -183,7 +182,9 @@ def read_counts(
                 f"{open_name} may or may not lie inside another count; {HOW_TO_WRITE}"
             )
         doubts.append(TWO_READINGS)
-    may_differ = others and cost and (doubts or names.get(Role.READ) not in _DOCUMENTED)
+    # A cost never overrules our own names, or Anthropic's.
+    cache_name = names.get(Role.READ) or names.get(Role.WRITE)
+    may_differ = others and cost and (doubts or cache_name not in CACHE_OUTSIDE)
     alternative = others[0] if may_differ else None
     calls = values.get(Role.CALLS, 0)
     return Counts(usage, calls, cost, tuple(doubts), alternative, extra)

@@ -60,16 +60,6 @@ def count(record: Record, key: str) -> int:
     return int(value)
 
 
-def counts(record: Record, keys: tuple[str, ...]) -> list[int]:
-    """Several counts at once, which is quicker where they are as they should be."""
-    values = []
-    for key in keys:
-        value = record.get(key, 0)
-        is_plain = type(value) is int and 0 <= value <= MAX_COUNT
-        values.append(value if is_plain else count(record, key))
-    return values
-
-
 def size(record: Record, key: str) -> int:
     """A number that is not billed, so that a bad one need not void its record."""
     try:

@@ -30,8 +30,7 @@ TIME_KEYS = (
     *("time", "timestamp", "ts", "start", "created", "created_at"),
     *("createTime", "create_time", "datetime", "date"),
 )
-_PATHS = ("project", "cwd")
-_SETUP_KEYS = (*MODEL_KEYS, *_PATHS, "branch", "version")
+_SETUP_KEYS = (*MODEL_KEYS, "project", "cwd", "branch", "version")
 _TERM_KEYS = frozenset(
     (
         "speed",
@@ -65,14 +64,14 @@ def _labelling(keys: tuple[str, ...]) -> _Keys:
 def labels_of(record: Record, source: str) -> tuple[str, int | None, Setup]:
     """A record's session, time and setup."""
     for_setup, times, sessions = _labelling(tuple(record))
-    setup = _setup_of(
-        source,
-        for_setup,
-        *[
-            name(record[key]) if key not in _PATHS else last_folder(record[key])
-            for key in for_setup
-        ],
-    )
+    try:
+        setup = _setup_of(source, for_setup, *map(record.__getitem__, for_setup))
+    except TypeError:  # a list or an object, which is no name
+        texts = (
+            value if type(value) in (str, int) else None
+            for value in map(record.get, for_setup)
+        )
+        setup = _setup_of(source, for_setup, *texts)
     if "labels" in record:
         setup = setup._replace(labels=_named_labels(part(record, "labels")))
     time = None
@@ -84,15 +83,15 @@ def labels_of(record: Record, source: str) -> tuple[str, int | None, Setup]:
     return session, time, setup
 
 
-@lru_cache(maxsize=1024)
-def _setup_of(source: str, keys: tuple[str, ...], *values: str) -> Setup:
+@lru_cache(maxsize=1024, typed=True)
+def _setup_of(source: str, keys: tuple[str, ...], *values: object) -> Setup:
     logged = dict(zip(keys, values, strict=True))
     return Setup(
         source,
-        model_name(next(filter(None, map(logged.get, MODEL_KEYS)), "")),
-        project=logged.get("project") or logged.get("cwd", ""),
-        branch=logged.get("branch", ""),
-        version=logged.get("version", ""),
+        model_name(next(filter(None, map(name, map(logged.get, MODEL_KEYS))), "")),
+        project=last_folder(first(logged, "project", "cwd")),
+        branch=name(logged.get("branch")),
+        version=name(logged.get("version")),
     )
 
 

@@ -31,12 +31,13 @@ _DETAILS = (
     "input_tokens_details",
     "output_tokens_details",
 )
-_CACHE_OUTSIDE = (
+CACHE_OUTSIDE = (
     "cache_read",
     "cache_creation",
     "cache_read_input_tokens",
     "cache_creation_input_tokens",
 )
+_WORDS = ("service_tier", "inference_geo", "speed")
 
 
 class _Plan(NamedTuple):
@@ -54,16 +55,24 @@ def _plan(keys: tuple[str, ...], path: str, is_among_labels: bool) -> _Plan:
         role = meaning_of(path + key, is_among_labels).role
         is_cache = role in (Role.READ, Role.WRITE)
         is_usual = (
-            (path or key in _CACHE_OUTSIDE)
+            (path or key in CACHE_OUTSIDE)
             if is_cache
             else bool(path) == (role == Role.REASONING)
         )
+        if key in _WORDS and not path:
+            continue
         if key in _DETAILS and not path:
             details.append(key)
         elif role in _PLACES and is_usual and role not in places:
             places[role] = key
         elif role != Role.IGNORED or not is_among_labels or may_hold_counts(key):
             must_be_empty.append(key)
+    if Role.PROMPT in places and not places.keys().isdisjoint(
+        (Role.INPUT, Role.READ, Role.WRITE)
+    ):
+        must_be_empty += [
+            places.pop(role) for role in list(places) if role != Role.OUTPUT
+        ]
     numbered = tuple((key, _PLACES.index(role)) for role, key in places.items())
     return _Plan(numbered, tuple(must_be_empty), tuple(details))
 
@@ -84,8 +93,6 @@ def plain_usage(
             return None
     given, prompt, written, read, output, in_all, reasoning = found
     cached = written + read
-    if given and prompt:
-        return None
     if outside and not (prompt or details or in_all or cache_is_inside):
         return Usage(given, written, read, output)
     context = given or prompt
