@@ -26,6 +26,7 @@ COMMANDS = {
 _EXAMPLES = """
 examples:
   token-audit report --since 7d --by day     your agents' own logs, day by day
+  token-audit profile                        where every dollar went
   token-audit report old.jsonl new.jsonl     did the change help?
   token-audit explain                        what to fix first
   token-audit check run.jsonl --max cost_usd=5
@@ -80,7 +81,7 @@ def _command(arguments: list[str]) -> str:
         return arguments[0]
     from token_audit.cli.options import Parser
 
-    listing = "".join(f"\n  {name:<10} {purpose}" for name, purpose in COMMANDS.items())
+    listing = "".join(f"\n  {name:<11} {purpose}" for name, purpose in COMMANDS.items())
     about = "Where did my tokens go, did my change help, and did it get worse?"
     parser = Parser("token-audit", f"{about}\n\ncommands:{listing}", _EXAMPLES)
     parser.usage = "token-audit COMMAND [options]"

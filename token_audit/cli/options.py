@@ -92,7 +92,7 @@ def add_by(parser: Parser, purpose: str) -> None:
         "--by",
         action="append",
         metavar="KEY",
-        help=f"{purpose} {keys} or label; several as A,B",
+        help=f"{purpose} {keys} or a label; several as A,B",
     )
 
 

@@ -46,7 +46,7 @@ def show_line(
     """It always ends well, as the client shows nothing of a command that fails."""
     given = os.environ.get("COLUMNS", "")
     columns = int(given[:5]) if given.isdecimal() else 0
-    columns = max((columns or 100) - _MARGIN, min(columns, 12))
+    columns = max((columns or 80) - _MARGIN, min(columns, 12))
     stdin = console.stdin
     try:
         data = stdin.read(_MOST_BYTES) if stdin and not stdin.isatty() else b""

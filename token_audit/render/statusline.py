@@ -45,7 +45,7 @@ def _joined(parts: dict[str, str]) -> str:
 
 
 def _parts(status: Status) -> dict[str, str]:
-    parts, more = {}, "+" * status.lacks_some
+    parts = {}
     if status.context:
         parts["context"] = f"context {_tokens(status.context)}"
         if status.window:
@@ -62,11 +62,11 @@ def _parts(status: Status) -> dict[str, str]:
     if status.rebuild_cost:
         parts["rebuild"] = f"cache rebuilt {money(status.rebuild_cost)}"
     if status.turn_cost is not None:
-        parts["turn"] = f"turn {money(status.turn_cost)}{more}"
+        parts["turn"] = f"turn {money(status.turn_cost)}" + "+" * status.turn_is_more
     if status.session_cost is not None:
         parts["session"] = f"session {money(status.session_cost)}"
     if status.day_cost is not None:
-        parts["day"] = f"today {money(status.day_cost)}{more}"
+        parts["day"] = f"today {money(status.day_cost)}" + "+" * status.day_is_more
     if status.plan_pct is not None:
         parts["plan"] = f"5h {fixed(status.plan_pct, 0)}%"
     return parts

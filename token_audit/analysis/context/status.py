@@ -12,6 +12,7 @@ from token_audit.model.usage import Usage, total
 from token_audit.pricing.price import Price, Pricer, dollars
 from token_audit.readers.claude_code.status_input import Stated
 
+_ROUNDING = Fraction(1, 2000)
 _JUST_NOW = 3  # requests of the main loop
 
 
@@ -26,7 +27,8 @@ class Status(NamedTuple):
     turn_cost: Fraction | None = None
     session_cost: Fraction | None = None
     day_cost: Fraction | None = None
-    lacks_some: bool = False  # a cost from the logs leaves unpriced requests out
+    turn_is_more: bool = False  # some of it is unpriced, or not in the logs
+    day_is_more: bool = False
     rebuild_cost: Fraction | None = None  # of one that has just happened
     plan_pct: Fraction | None = None
 
@@ -59,18 +61,22 @@ def status_of(
     )
     ends = stated.cache_ends or (cache_end(main) if main else None)
     warm, cold = _next_costs(stated, context, main, pricer, now)
+    counted = _cost(own)
+    # The client knows of side calls that a transcript gets only when it ends.
+    lacks_calls = (stated.session_cost or 0) > (counted or 0) + _ROUNDING
     return Status(
-        context,
-        stated.window,
-        warm,
-        cold,
-        0 if stated.is_warm is False else ends and max(ends - now, 0),
-        _cost(turn),
-        _cost(own) if stated.session_cost is None else stated.session_cost,
-        _cost(day),
-        any(one.price.problem for one in (*day, *turn)),
-        dollars(sum(rebuilds)) if any(rebuilds) else None,
-        stated.plan_pct,
+        context=context,
+        window=stated.window,
+        warm_cost=warm,
+        cold_cost=cold,
+        warm_for=0 if stated.is_warm is False else ends and max(ends - now, 0),
+        turn_cost=_cost(turn),
+        session_cost=counted if stated.session_cost is None else stated.session_cost,
+        day_cost=_cost(day),
+        turn_is_more=any(one.price.problem for one in turn),
+        day_is_more=lacks_calls or any(one.price.problem for one in day),
+        rebuild_cost=dollars(sum(rebuilds)) if any(rebuilds) else None,
+        plan_pct=stated.plan_pct,
     )
 
 
