@@ -1,5 +1,7 @@
 """The examples in the README and the manual, run as a reader would run them."""
 
+import contextlib
+import io
 import os
 import re
 import shutil
@@ -52,6 +54,12 @@ class ExampleTest(Case):
             self.assertEqual(self.shell(command.removeprefix("$ ")).stdout, shown)
         elif language == "json":
             self.ok("report", "-", stdin=body.encode())
+        elif language == "python":
+            names = {}
+            with contextlib.redirect_stdout(io.StringIO()):
+                exec(body, names)
+            for test in (names[name] for name in names if name.startswith("test_")):
+                test()
         elif language == "toml":
             self.write("pyproject.toml", body)
             self.assertIn("3 limits held", self.ok("check", "samples/v2.jsonl").out)

@@ -55,7 +55,7 @@ class StatusLineTest(Case):
         self.assertEqual(
             self.line(),
             "context 140k of 1M | next $0.042 | turn $0.20, session $0.60, today "
-            "$2.07 | warm 42m | 5h 42%\n",
+            "$2.07+ | warm 42m | 5h 42%\n",
         )
 
     def test_it_fits_any_width_and_keeps_the_most_useful(self):
