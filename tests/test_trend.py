@@ -34,7 +34,9 @@ class TrendTest(Case):
             [("2026-08-03", "1"), ("2026-08-10", "0"), ("2026-08-17", "1")],
         )
         self.assertEqual(len(self.rows("trend", log)), 16)
-        self.assertIn("No step was found in 2 sessions", self.ok("trend", log).prose)
+        self.assertIn(
+            "No step was found in 2 comparable sessions", self.ok("trend", log).prose
+        )
 
     def test_a_larger_prefix_with_its_version_and_cost(self):
         (step,) = self.steps(
@@ -99,9 +101,17 @@ class TrendTest(Case):
 
     def test_a_fault_that_was_mended_has_two_steps(self):
         steps = self.steps(
-            lambda day, _: session(day, 40_000 if 10 <= day < 34 else 20_000), 40
+            lambda day, _: session(day, 40_000 if 10 <= day < 20 else 20_000), 30
         )
-        self.assertEqual([row["since"] for row in steps], ["2026-08-13", "2026-09-06"])
+        self.assertEqual([row["since"] for row in steps], ["2026-08-13", "2026-08-23"])
+
+    def test_a_step_in_one_project_has_that_projects_levels(self):
+        def two(day, is_late):
+            own = 60_000 if day % 2 else 30_000 if day >= 16 else 10_000
+            return session(day, own, cwd=f"/work/{'pq'[day % 2]}")
+
+        (step,) = self.steps(two, 32)
+        self.assert_has(step, before=10000, after=30000, projects="p")
 
     def test_a_move_to_another_project_is_no_step(self):
         def moved(day, is_late):

@@ -6,7 +6,7 @@ from token_audit.analysis.numbers import money, number
 from token_audit.analysis.trend.measures import MEASURES
 from token_audit.analysis.trend.periods import Trend
 from token_audit.analysis.trend.steps import Step
-from token_audit.model.notes import counted
+from token_audit.model.notes import counted, listed
 from token_audit.render.comparison import cost_of
 from token_audit.render.page import (
     Bar,
@@ -60,9 +60,10 @@ def trend_figure(trend: Trend) -> Figure:
 
 def step_lines(trend: Trend) -> list[Block]:
     if trend.steps:
-        return [
-            Prose(_sentence(step, trend.day_of(step)), hang=2) for step in trend.steps
-        ]
+        told = [_sentence(step, trend.day_of(step)) for step in trend.steps]
+        if len({step.measure for step in trend.steps}) > 1:
+            told.append("The costs of steps can overlap, so do not add them up.")
+        return [Prose(text, hang=2) for text in told]
     looked_at = [one.title for one in MEASURES if trend.looked_at[one.name]]
     sessions = max(trend.looked_at.values())
     if not sessions:
@@ -76,7 +77,8 @@ def step_lines(trend: Trend) -> list[Block]:
     few = " It takes about 5 sessions of a project on each side." * (sessions < 10)
     return [
         Prose(
-            f"No step was found in {counted(sessions, 'session')}. Looked at "
+            f"No step was found in {counted(sessions, 'comparable session')}. Looked "
+            "at "
             f"{what}.{few}",
             hang=2,
         )
@@ -93,7 +95,16 @@ def _sentence(step: Step, day: str) -> str:
         else f"still on version {now.version}" * bool(now.version)
     )
     verb = "rose" if step.after > step.before else "fell"
-    when = ", ".join(filter(None, (f"From {day}", company)))
+    when = ", ".join(
+        filter(
+            None,
+            (
+                f"From {day}",
+                company,
+                f"in {listed(step.projects)}" * any(step.projects),
+            ),
+        )
+    )
     text = (
         f"{when}, {measure.title} {verb} from {measure.shown(step.before)} to "
         f"{measure.shown(step.after)}."

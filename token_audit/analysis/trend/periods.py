@@ -43,6 +43,7 @@ STEP_COLUMNS = {
     "after": Unit.AVERAGE,
     "extra_cost_usd": Unit.USD,
     "model": Unit.TEXT,
+    "projects": Unit.TEXT,
 }
 _MOST_PERIODS = 35  # if none is chosen, the shortest that gives no more
 
@@ -81,6 +82,7 @@ class Trend(NamedTuple):
             "after": step.after,
             "extra_cost_usd": step.extra_cost,
             "model": step.now.model or None,
+            "projects": ", ".join(step.projects) or None,
         }
 
 

@@ -11,13 +11,15 @@ from operator import mul
 
 from token_audit.analysis.trend.measures import Observation
 
-# A step must beat all but 3 of 399 shuffles: 1% for each of the four measures.
-_SHUFFLES, _MOST_AS_HIGH = 399, 3
+_SHUFFLES = 399
 FEWEST_SESSIONS_A_SIDE = 3
 
 
-def best_split(observations: list[Observation]) -> int | None:
-    """The place of the first observation after a step, if one is beyond chance."""
+def best_split(observations: list[Observation], most_as_high: int) -> int | None:
+    """The place of the first observation after a step, if one is beyond chance.
+
+    It is if no more than `most_as_high` shuffles have a split as good.
+    """
     places: dict[str, list[int]] = defaultdict(list)
     for place, observation in enumerate(observations):
         places[observation.project].append(place)
@@ -43,7 +45,7 @@ def best_split(observations: list[Observation]) -> int | None:
         for own in scores.values():
             own.sort(key=lambda _: chance())  # twice as quick as `shuffle`
         as_high += max(sizes(), default=0) >= best - 1e-9
-        if as_high > _MOST_AS_HIGH:
+        if as_high > most_as_high:
             return None
     return found.index(best) + 1
 

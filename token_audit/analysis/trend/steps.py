@@ -13,6 +13,9 @@ from token_audit.model.records import Setup
 from token_audit.pricing.price import dollars
 
 _NEAR = 6  # sessions
+# Shuffles, of 399, that may do as well. With the two further tests of `_first_split`
+# that is a chance of 1.25% for a measure, and of 5% for the four.
+_MOST_AS_HIGH = 2
 
 
 class Step(NamedTuple):
@@ -24,36 +27,85 @@ class Step(NamedTuple):
     is_over: bool  # there is such a step
     was: Setup  # of the last session before it
     now: Setup
+    projects: list[str]  # those that have it, if others do not
 
 
 def steps_in(measure: Measure, observations: list[Observation]) -> list[Step]:
     ordered = sorted(observations, key=lambda one: (one.time, one.project, one.value))
-    edges = [0, *_splits(measure, ordered), len(ordered)]
+    edges = [0, *_splits(measure, ordered, _first_split(ordered)), len(ordered)]
     stretches = [ordered[start:end] for start, end in pairwise(edges)]
     steps = []
     for number in range(1, len(stretches)):
         both = stretches[number - 1] + stretches[number]
         time = _sharpest_time(stretches[number - 1], stretches[number])
         split = bisect_left(both, time, key=lambda one: one.time)
-        before, after = both[:split], both[split:]
-        levels = _levels(measure, before, after)
-        if levels and measure.is_notable(*levels):
-            cost, is_over = (
-                _extra_cost(measure, before, after),
-                number + 1 < len(stretches),
-            )
-            steps.append(
-                Step(
-                    measure,
-                    time,
-                    *levels,
-                    cost,
-                    is_over,
-                    before[-1].setup,
-                    after[0].setup,
-                )
-            )
+        is_over = number + 1 < len(stretches)
+        if step := _step(measure, both[:split], both[split:]):
+            steps.append(step._replace(time=time, is_over=is_over))
     return steps
+
+
+def _step(
+    measure: Measure, before: list[Observation], after: list[Observation]
+) -> Step | None:
+    """None if it is too small to tell of."""
+    had, has = _by_project(before), _by_project(after)
+    every = sorted(had.keys() & has.keys())
+    levels = {
+        project: (measure.level(had[project]), measure.level(has[project]))
+        for project in every
+    }
+    weights = {project: min(len(had[project]), len(has[project])) for project in every}
+    projects = every
+    if measure.is_per_project:  # a mean with those that stayed would be nobody's level
+        rose = sum((new - old) * weights[p] for p, (old, new) in levels.items()) > 0
+        projects = [
+            p
+            for p, (old, new) in levels.items()
+            if measure.is_notable(old, new) and (new > old) == rose
+        ]
+    if not projects:
+        return None
+    whole = sum(weights[project] for project in projects)
+    old, new = (
+        Fraction(sum(levels[p][side] * weights[p] for p in projects), whole)
+        for side in (0, 1)
+    )
+    if not measure.is_notable(old, new):
+        return None
+    sides = (
+        [(had[p], has[p]) for p in projects]
+        if measure.is_per_project
+        else [(before, after)]
+    )
+    is_priced = any(one.paid or one.at_stake for one in after)
+    cost = (
+        dollars(sum(measure.extra_cost(*pair) for pair in sides)) if is_priced else None
+    )
+    was = next(one for one in reversed(before) if one.project in projects)
+    now = next(one for one in after if one.project in projects)
+    return Step(
+        measure,
+        now.time,
+        old,
+        new,
+        cost,
+        False,
+        was.setup,
+        now.setup,
+        projects * (projects != every),
+    )
+
+
+def _first_split(observations: list[Observation]) -> int | None:
+    """A fault that came and went has no one good split, but two thirds of it has."""
+    third = len(observations) // 3
+    if split := best_split(observations, _MOST_AS_HIGH) or best_split(
+        observations[: 2 * third], 0
+    ):
+        return split
+    split = best_split(observations[third:], 0)
+    return split and third + split
 
 
 def _sharpest_time(before: list[Observation], after: list[Observation]) -> int:
@@ -80,16 +132,20 @@ def _log_likelihood(cases: int, among: int) -> float:
     )
 
 
-def _splits(measure: Measure, observations: list[Observation]) -> list[int]:
+def _splits(
+    measure: Measure, observations: list[Observation], split: int | None
+) -> list[int]:
     """Once a step is found, each of its sides is searched in turn."""
-    split = best_split(observations)
     if split is None:
         return []
     before, after = observations[:split], observations[split:]
-    inner = [*_splits(measure, before), *(split + at for at in _splits(measure, after))]
-    levels = _levels(measure, before, after)
-    is_notable = levels and measure.is_notable(*levels)
-    return sorted([split, *inner]) if is_notable or inner else []
+    earlier, later = (
+        _splits(measure, side, best_split(side, _MOST_AS_HIGH))
+        for side in (before, after)
+    )
+    if not (earlier or later or _step(measure, before, after)):
+        return []
+    return [*earlier, split, *(split + at for at in later)]
 
 
 def _by_project(observations: list[Observation]) -> dict[str, list[Observation]]:
@@ -97,38 +153,3 @@ def _by_project(observations: list[Observation]) -> dict[str, list[Observation]]
     for observation in observations:
         projects[observation.project].append(observation)
     return dict(projects)
-
-
-def _levels(
-    measure: Measure, before: list[Observation], after: list[Observation]
-) -> tuple[Fraction, Fraction] | None:
-    """Of the projects that are on both sides, each with the same weight on both."""
-    had, has = _by_project(before), _by_project(after)
-    weights = {
-        project: min(len(had[project]), len(has[project]))
-        for project in had.keys() & has.keys()
-    }
-
-    def level(side: dict[str, list[Observation]]) -> Fraction:
-        weighted = sum(
-            measure.level(side[project]) * weights[project] for project in weights
-        )
-        return Fraction(weighted, sum(weights.values()))
-
-    return (level(had), level(has)) if weights else None
-
-
-def _extra_cost(
-    measure: Measure, before: list[Observation], after: list[Observation]
-) -> Fraction | None:
-    if not any(one.paid or one.at_stake for one in after):
-        return None  # unpriced
-    if not measure.is_per_project:
-        return dollars(measure.extra_cost(before, after))
-    had = _by_project(before)
-    costs = (
-        measure.extra_cost(had[p], own)
-        for p, own in _by_project(after).items()
-        if p in had
-    )
-    return dollars(sum(costs))
