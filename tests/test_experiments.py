@@ -46,13 +46,18 @@ class PairTest(Experiment):
         self.assert_interval(self.paired(), -26.331, 64.248)
         text = self.ok("report", *PATTERNS, "--pair", "task").prose
         self.assertIn("new is cheaper on 0 and old on 1", text)
-        # 3 runs x (2.8 x 0.093175 / ln 1.1)^2 + 1
-        self.assertIn("To find 10% takes about 24, and 5% takes about 87 runs", text)
+        # With 29 runs: (2.090 + 0.860) x (1 + 3/58) x 0.093175 x (3/29)^0.5 < ln 1.1.
+        self.assertRegex(
+            text, "To find 10% takes about 2[89], and 5% takes about 9. runs"
+        )
 
     def test_every_task_weighs_the_same_on_both_sides(self):
         self.arm("old", cheap=[10] * 5, dear=[90])
         self.arm("new", cheap=[10], dear=[90] * 5)
         self.assert_has(self.paired(), change_pct=0, verdict="too few sessions")
+        text = self.ok("report", *BY_ARM[:3], "--pair", "task").prose
+        self.assertRegex(text, r"per turn, unpaired .* per turn, paired \S+ \S+ 0.0%")
+        self.assertIn("From new to old, cost per turn", text)
 
     def test_a_task_on_one_side_is_named_and_stops_the_gate(self):
         self.arm("old", a=[100], dropped=[900])
@@ -145,6 +150,23 @@ class OutcomeTest(Experiment):
             self.assertEqual(outcome.status, 2)
             self.assertIn("arm=old run=1", outcome.prose)
         self.assertEqual(gate([(*row[:2], "no") for row in self.ROWS]).status, 1)
+
+    def test_a_run_that_left_no_log_stops_the_gate_and_another_arm_does_not(self):
+        gate = (
+            "check",
+            "new/a/{run}.jsonl",
+            "--label",
+            "arm=new",
+            "--outcomes",
+            self.table(),
+            "--min",
+            "pass_pct=60",
+        )
+        self.assertEqual(run(*gate).status, 0)
+        (self.folder / "new/a/2.jsonl").unlink()
+        outcome = run(*gate)
+        self.assertEqual(outcome.status, 2)
+        self.assertIn("no run in the logs, on line 6", outcome.prose)
 
     def test_a_run_that_failed_before_any_request_counts(self):
         died = {

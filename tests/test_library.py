@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from datetime import date
+from datetime import UTC, date
 
 import token_audit
 from tests.builders import BIG, SMALL, Transcript
@@ -27,6 +27,7 @@ class LibraryTest(Case):
         self.assertTrue(token_audit.check(V2, max={"cost_usd": 5}).passed)
         self.assertFalse(token_audit.check(V1, max={"cost_usd": 5}).passed)
         self.assertFalse(token_audit.check(V2, max={"change_pct": 5}).passed)
+        self.assertFalse(token_audit.check(V1, max={"cost_usd": 5}, baseline=None))
 
     def test_a_report_beside_a_corrupt_file_says_so(self):
         self.write("logs/good.jsonl", Transcript().turn(BIG))
@@ -37,7 +38,9 @@ class LibraryTest(Case):
 
     def test_options_are_keywords(self):
         log = self.log(*Transcript().turn(BIG).turn(SMALL, after=86_400))
-        (row,) = token_audit.report(log, since=date(2026, 8, 4), timezone="UTC").rows
+        (row,) = token_audit.report(
+            log, since=date(2026, 8, 4), timezone=UTC, model=None
+        ).rows
         self.assertEqual(row["output"], 160)
 
     def test_bad_input_raises_our_error(self):
@@ -45,6 +48,8 @@ class LibraryTest(Case):
             token_audit.report("missing.jsonl")
         with self.assertRaisesRegex(token_audit.Error, "did you mean since"):
             token_audit.report(V1, sinse="7d")
+        with self.assertRaisesRegex(token_audit.Error, "must be a path"):
+            token_audit.report([V1, V2])
 
     def test_workers_leave_the_hosts_start_method_open(self):
         script = """

@@ -41,6 +41,11 @@ class Comparison(NamedTuple):
     parts: dict[Place, Fraction]  # the same by the profile's rows, if there is one
     pairs: list[Pair]  # with --pair; those that moved the cost most come first
 
+    def paired_costs(self) -> tuple[Fraction, Fraction]:
+        """Each side's mean, over the tasks, of its cost per turn."""
+        before = Fraction(sum(pair.before for pair in self.pairs), len(self.pairs))
+        return before, before + self.change_usd
+
     def tasks_won(self) -> tuple[int, int]:
         """On how many tasks the baseline is the cheaper side, and the other one."""
         return (

@@ -22,11 +22,19 @@ class Interval(NamedTuple):
     detectable: float | None = None  # the smallest rise found four times in five
     error: float = 0  # the standard error of the log of the ratio
     sessions: float = 0  # on a side, on average
+    degrees: float = 1
 
     def sessions_to_find(self, change_pct: int) -> int:
         """About how many a side would find a change of that size four times in five."""
-        reach = _USUAL_REACH * self.error / math.log1p(change_pct / 100)
-        return math.ceil(self.sessions * reach**2 + 1)
+        wanted = math.log1p(change_pct / 100)
+        sessions = max(
+            self.sessions * (_USUAL_REACH * self.error / wanted) ** 2, self.sessions
+        )
+        while True:
+            more = math.ceil(sessions) / self.sessions
+            if _reach_to_detect(self.degrees * more) * self.error <= wanted * more**0.5:
+                return math.ceil(sessions)
+            sessions = math.ceil(sessions) + max(sessions // 50, 1)
 
     @property
     def is_vast(self) -> bool:
@@ -105,12 +113,16 @@ def _interval(
     reach = t_critical(degrees) * error
     low, high = _percent(change - reach), _percent(change + reach)
     verdict = HIGHER if low > 0 else LOWER if high < 0 else NO_CLEAR_CHANGE
-    # From few runs with skewed costs, the error itself mostly comes out too small.
-    caution = 1 + 1 / degrees
-    detectable = _percent(
-        caution * (reach + t_critical(degrees, _FOUR_IN_FIVE) * error)
+    detectable = _percent(_reach_to_detect(degrees) * error)
+    return Interval(verdict, low, high, detectable, error, sessions, degrees)
+
+
+def _reach_to_detect(degrees: float) -> float:
+    """In standard errors. From few skewed runs, an error mostly comes out too small."""
+    degrees = round(degrees, 2)
+    return (t_critical(degrees) + t_critical(degrees, _FOUR_IN_FIVE)) * (
+        1 + 1 / degrees
     )
-    return Interval(verdict, low, high, detectable, error, sessions)
 
 
 def _percent(log_ratio: float) -> float:

@@ -60,6 +60,7 @@ def money_decimals(value: int | Fraction) -> int:
 def money(value: Cell, decimals: int = 0, signed: bool = False) -> str:
     if value is None or isinstance(value, str):
         return NO_FIGURE
+    value = value if scaled(value, 6) else 0  # what division leaves over
     sign = "-" if value < 0 else "+" * signed
     return f"{sign}${fixed(max(value, -value), decimals or money_decimals(value))}"
 

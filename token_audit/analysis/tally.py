@@ -18,7 +18,7 @@ from token_audit.analysis.gaps import (
 )
 from token_audit.analysis.parts import Parts
 from token_audit.analysis.priced import Charge, Extras, Mark, PricedSession
-from token_audit.analysis.runs import Run
+from token_audit.analysis.runs import Outcomes, Run
 from token_audit.analysis.statements import (
     Statement,
     disagreement,
@@ -72,10 +72,11 @@ class Tally:
         self.statements: list[Statement] = []
         self.start_contexts: list[int] = []  # of the sessions that begin in it
         self.about: dict[str, About] = {}  # each session
-        # These three are filled only as a session's `Extras` ask.
+        # These are filled only as a session's `Extras` ask.
         self.parts = Parts()
         self.tasks: dict[str, Tally] = defaultdict(Tally)
         self.run_costs: Counter[Run] = Counter()
+        self._outcomes: Outcomes | None = None
         self.stated_units = self.unstated = self.rebuild_units = 0
         self.can_show_rebuilds = self.rebuilds_are_estimates = False
 
@@ -131,6 +132,7 @@ class Tally:
             for task, own in by_task.items():
                 self.tasks[task].add(priced._replace(extras=Extras(with_parts)), own)
         if outcomes:
+            self._outcomes = outcomes
             for _, alike in groupby(charges, attrgetter("request.setup.labels")):
                 own = list(alike)
                 run = outcomes.run_of(own[0].request, session)
@@ -195,6 +197,7 @@ class Tally:
         for task, own in other.tasks.items():
             self.tasks[task].absorb(own)
         self.run_costs.update(other.run_costs)
+        self._outcomes = self._outcomes or other._outcomes
         self.log_doubts |= other.log_doubts
         self.statements += other.statements
         self.stated_units += other.stated_units
@@ -218,6 +221,8 @@ class Tally:
     def doubts(self) -> list[Doubt]:
         raised = [gap.doubt for gap in self.gaps]
         raised += [doubt for run in self.run_costs for doubt in run.doubts]
+        if self._outcomes:
+            raised += self._outcomes.doubts_beside(self.run_costs)
         if not any(price.model for price in self.usage_at):  # no other is repriced
             raised = [
                 d._replace(detail="--price-as") if d.kind == NO_MODEL else d

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from token_audit.files.find import STDIN
+from token_audit.model.notes import AuditError
 from token_audit.readers.folders import default_folders
 
 OWN_LOGS = "your logs"
@@ -31,6 +32,8 @@ def arguments_of(logs: Sequence[LogPath], directory: str = "") -> list[LogArgume
 def named_arguments(arguments: Sequence[LogPath]) -> list[LogArgument]:
     """Each is called by its NAME=, or by as much of its path as tells it apart."""
     given: list[tuple[str, str]] = []
+    if not all(isinstance(one, (str, os.PathLike)) for one in arguments):
+        raise AuditError("a log must be a path; pass several as report(*paths)")
     for argument in [os.fspath(one) for one in arguments]:
         name, equals, path = argument.partition("=")
         is_named = equals and name and path and not os.path.lexists(argument)

@@ -24,12 +24,16 @@ class CheckAnswer(Answer[Gate]):
         """Whether every limit could be judged, and holds."""
         return self.detail.status == PASS
 
+    def __bool__(self) -> bool:
+        """So that `assert check(...)` cannot pass a broken limit."""
+        return self.passed
+
 
 def check(
     *logs: LogPath,
     max: GivenLimits = (),
     min: GivenLimits = (),
-    baseline: LogPath | Sequence[LogPath] = (),
+    baseline: LogPath | Sequence[LogPath] | None = None,
     by: Keys = None,
     pair: str | None = None,
     outcomes: LogPath | None = None,
@@ -37,7 +41,7 @@ def check(
 ) -> CheckAnswer:
     """A row for each limit. Those in the nearest pyproject.toml hold too."""
     baselines = (
-        [baseline] if isinstance(baseline, (str, os.PathLike)) else list(baseline)
+        [baseline] if isinstance(baseline, (str, os.PathLike)) else list(baseline or ())
     )
     settings = settings_of(max, min, Settings([], baselines, by, pair, outcomes))
     if settings.pair and not settings.baselines:

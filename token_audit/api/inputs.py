@@ -3,8 +3,8 @@
 import io
 import os
 from collections.abc import Iterator, Sequence
-from datetime import date
-from typing import TypedDict
+from datetime import date, tzinfo
+from typing import TypedDict, cast
 
 from token_audit.analysis.grouping import Sessions, tally_of
 from token_audit.analysis.keys import Key, key_named, keys_in
@@ -40,7 +40,7 @@ class Options(TypedDict, total=False):
 
     since: str | date | None
     until: str | date | None
-    timezone: str | None
+    timezone: str | tzinfo | None
     project: str
     session: str
     model: str
@@ -68,6 +68,7 @@ class Inputs:
             raise AuditError(
                 f"{unknown[0]} is not an option; {hint or 'see the manual'}"
             )
+        options = cast(Options, {k: v for k, v in options.items() if v is not None})
         self._options, self.depth, self._extras = options, depth, Extras()
         self._labels = parse_labels(options.get("label") or ())
         self._labels_wanted: dict[str, str] = {}  # each with the option that names it
@@ -191,8 +192,10 @@ class Inputs:
 
     def tally(self, log: Log) -> Tally:
         """Of a whole log. Where processes can share memory, each core sums a part."""
-        # A fork could not tell which labels it has seen.
-        shares = log.shares(1 if self._labels_wanted else cores())
+        # A fork could not tell which labels and outcomes it has met.
+        shares = log.shares(
+            1 if self._labels_wanted or self._extras.outcomes else cores()
+        )
         return Tally.sum_of(
             together(lambda share: tally_of(self.sessions(share)()), shares)
         )
@@ -205,7 +208,7 @@ class Inputs:
             return AuditError(
                 f"{subject} can be placed by date: "
                 f"{counted(untimed, 'request')} with no "
-                "time; leave out --since, --until and --split"
+                "time; use `report`, with no --since, --until or --split"
             )
         if not filters:
             return AuditError(f"{subject} has any usage; try another log")

@@ -62,7 +62,7 @@ def _pairs(limits: GivenLimits) -> Iterable[tuple[str, object]]:
         return limits.items()
     return [
         str(text).partition("=")[::2]
-        for text in ([limits] if isinstance(limits, str) else limits)
+        for text in ([limits] if isinstance(limits, str) else limits or ())
     ]
 
 

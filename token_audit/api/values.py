@@ -24,8 +24,10 @@ GivenLabels = Mapping[str, object] | Sequence[str]  # {"user": "ci"} or ["user=c
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
-def parse_zone(name: str | None) -> tzinfo | None:
+def parse_zone(name: str | tzinfo | None) -> tzinfo | None:
     """None is the machine's own."""
+    if isinstance(name, tzinfo):
+        return name
     if name is None or name.lower() == "local":
         return None
     if name.upper() in ("UTC", "Z"):

@@ -21,6 +21,7 @@ _MEANINGS = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False
 
 
 class Outcome(NamedTuple):
+    line: int
     passed: bool
     cells: dict[str, str]  # by column, both in their comparable forms
 
@@ -51,7 +52,7 @@ def read_outcomes(path: str) -> list[Outcome]:
                 f"{path}:{line}: {result[:40]} is not an outcome; write true or false"
             )
         if result:
-            outcomes.append(Outcome(_MEANINGS[result], cells))
+            outcomes.append(Outcome(line, _MEANINGS[result], cells))
     if not outcomes:
         raise AuditError(f"{path}: no row has a `passed` or `success` of true or false")
     return outcomes

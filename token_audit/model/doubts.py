@@ -414,6 +414,14 @@ NO_OUTCOME = DoubtKind(
     reason="a run has no outcome",
     remedy="Give each run one row in the --outcomes file.",
 ).defined()
+NO_RUN = DoubtKind(
+    "no_run",
+    "outcome",
+    "The pass rate leaves out {count} with no run in the logs, on line {details}.",
+    touches=Quantity.OUTCOMES,
+    reason="an outcome has no run in the logs",
+    remedy="Add its log, or take its row out of the --outcomes file.",
+).defined()
 TWO_OUTCOMES = DoubtKind(
     "two_outcomes",
     "run",

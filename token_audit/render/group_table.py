@@ -56,13 +56,13 @@ def group_table(report: Report) -> Page:
                 for one in about
             ),
             *(show(entry) for show in figures.values()),
-            "" if entry is report.total else bar(entry.tally.cost, largest),
+            ""
+            if entry is report.total or entry is report.left_out
+            else bar(entry.tally.cost, largest),
         )
-        for entry in (*entries, report.total)
+        for entry in filter(None, (*entries, report.left_out, report.total))
     ]
     header = [*names, *about, *figures, ""]
-    if report.left_out:
-        rows.insert(-1, (f"{report.left_out:,} more", *[""] * (len(header) - 1)))
     # A column on the right is never shortened.
     align = (
         "".join("r" if one == "date" else "l" for one in (*names, *about))
@@ -92,7 +92,7 @@ def _figures(report: Report) -> _Shown:
     if report.sorted_by not in ("", *_IN_THE_TABLE):
         unit = report.columns()[report.sorted_by]
         figures[report.sorted_by] = lambda entry: unit.shown(
-            report.row(entry)[report.sorted_by]
+            report.row(entry).get(report.sorted_by)
         )
     return figures
 

@@ -4,7 +4,15 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from token_audit.analysis.columns import Entry
-from token_audit.analysis.numbers import Cell, compact, money, number, percent, tenths
+from token_audit.analysis.numbers import (
+    Cell,
+    compact,
+    money,
+    number,
+    percent,
+    scaled,
+    tenths,
+)
 from token_audit.analysis.parts import Part, Parts
 from token_audit.analysis.profile.tree import Node, Profile, first_and_rest
 from token_audit.model.notes import counted, listed
@@ -99,11 +107,11 @@ def _detail(node: Node) -> str:
     return node.place.detail or "the rest"
 
 
-def unused_lines(parts: Parts) -> list[Block]:
+def unused_lines(parts: Parts, whose: str = "") -> list[Block]:
     unused = parts.unused()
     return [
         Prose(
-            f"{what} sent with every request and never used "
+            f"{what} sent with every request{whose} and never used "
             f"({money(dollars(sum(costs.values())))}): {listed(costs, most=15)}.",
             hang=2,
         )
@@ -137,7 +145,11 @@ def parts_side_by_side(
     rows: list[tuple[str | Bar, ...]] = []
     for part in _by_change(tree):
         rows.append(row(part.place.part, had_in_part[part.place.part], part))
-        moved = [one for one in _by_change(_named(part))[:_MOST_MOVED] if one.change]
+        moved = [
+            one
+            for one in _by_change(_named(part))[:_MOST_MOVED]
+            if scaled(one.change or 0, 6)
+        ]
         rows += [row(f"  {_detail(one)}", had[one.place], one) for one in moved]
     found = after.comparison
     costs = (cost_of(side.tally, side.tally.cost_per_turn) for side in (before, after))
@@ -151,11 +163,14 @@ def parts_side_by_side(
     grid = Grid(("cost per turn", *names, "change", ""), rows, "lrrrl")
     if found is None:
         return [[grid], [Prose("No change is given while a cost is unknown.")]]
-    heading = Prose(f"Cost per turn {how_it_changed(found)}.", "strong")
+    heading = Prose(
+        f"From {before.name} to {after.name}, cost per turn {how_it_changed(found)}.",
+        "strong",
+    )
     return [
         [heading],
         [grid],
-        [*verdict(after), *unused_lines(after.tally.parts)],
+        [*verdict(after), *unused_lines(after.tally.parts, f" of {after.name}")],
     ]
 
 

@@ -128,6 +128,15 @@ def before_and_after(report: Report) -> Page:
                 _change(sides, "requests_per_turn"),
             )
         )
+    if (found := after.comparison) and found.pairs:
+        rows[1][0] = "per turn, unpaired"
+        rows.append(
+            [
+                "per turn, paired",
+                *map(money, found.paired_costs()),
+                percent(found.change_pct, signed=True),
+            ]
+        )
     if any(side.tally.start_contexts for side in sides):
         rows.append(
             line(
@@ -166,8 +175,11 @@ def before_and_after(report: Report) -> Page:
         _why_the_total_changed(before.tally, after.tally) if report.is_split else []
     )
     subject = (
-        f"Paired by {report.pair}, cost per turn" if report.pair else "Cost per turn"
+        f"From {before.name} to {after.name}, cost per turn"
+        if report.keys
+        else "Cost per turn"
     )
+    subject += f", paired by {report.pair}," * bool(report.pair)
     return [
         table,
         what_moved(after.comparison, subject),

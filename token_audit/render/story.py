@@ -103,7 +103,7 @@ def _answer(story: Story) -> list[Block]:
     for part in tree_of(Entry("", whole))[:1] if whole.cost and not compared else ():
         largest = f"{MEANINGS[part.place.part]} ({percent(part.share_pct)})"
         lines.append(Prose(f"The largest part of the cost: {largest}."))
-    return lines + step_lines(story.trend)[:2] * (
+    return lines + step_lines(story.trend)[:3] * (
         bool(story.trend.steps) and not compared
     )
 

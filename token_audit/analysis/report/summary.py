@@ -41,7 +41,7 @@ class Report(NamedTuple):
     compares: bool = True  # whether comparisons were asked for; a table always has them
     pair: str = ""  # the key of --pair
     sorted_by: str = ""
-    left_out: int = 0  # rows, by --top
+    left_out: Entry | None = None  # the sum of the rows that --top cuts off
 
     @property
     def is_before_and_after(self) -> bool:
@@ -79,10 +79,12 @@ class Report(NamedTuple):
 
     def ranked(self, column: str, top: int | None) -> "Report":
         entries = largest_first(
-            self.entries, lambda entry: self.row(entry)[column], top
+            self.entries, lambda entry: self.row(entry)[column], None
         )
+        rest = entries[top:] if top else []
+        summed = Entry(f"{len(rest):,} more", Tally.sum_of(one.tally for one in rest))
         return self._replace(
-            entries=entries, sorted_by=column, left_out=len(self.entries) - len(entries)
+            entries=entries[:top], sorted_by=column, left_out=summed if rest else None
         )
 
 
