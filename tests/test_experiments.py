@@ -39,6 +39,22 @@ class PairTest(Experiment):
         self.assert_has(row, change_pct=-50, verdict="lower", pairs=2)
         self.assert_interval(row, -52.701, -47.145)
 
+    def test_tasks_with_unequal_runs_pool_their_degrees_of_freedom(self):
+        self.arm("old", a=(70, 100, 130), b=(880, 920))
+        self.arm("new", a=(35, 50, 65), b=(440, 460))
+        # On each side 0.0003 on 2 degrees and 0.0004 on 1: t(196 / 41) = 2.6066.
+        self.assert_interval(self.paired(), -54.646, -44.878)
+
+    def test_the_verdict_turns_at_no_change(self):
+        self.arm("old", a=[1000] * 3)
+        for output, verdict in (
+            (999, "lower"),
+            (1000, "no clear change"),
+            (1001, "higher"),
+        ):
+            self.arm("new", a=[output] * 3)
+            self.assert_has(self.paired(), verdict=verdict)
+
     def test_one_run_a_task_leaves_out_a_task_at_a_time(self):
         self.arm("old", a=[100], b=[100], c=[100])
         self.arm("new", a=[100], b=[100], c=[130])

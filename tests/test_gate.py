@@ -146,6 +146,20 @@ class BaselineTest(Gate):
             self.runs("runs", headless("r", counts))
             self.assertEqual(self.status("runs", *CHANGE), status)
 
+    def test_an_estimate_of_what_it_lacks_can_excuse_a_small_rise(self):
+        # $1 a turn. The unlogged summary call read at least $0.02 of context.
+        self.runs("base", Transcript("b").turn(DOLLAR).compact(200_000).turn(DOLLAR))
+        for output, status in ((219_000, 0), (220_200, 2), (400_000, 1)):
+            self.runs("runs", headless("r", (0, 0, 0, output)))
+            self.assertEqual(self.status("runs", *CHANGE), status)
+
+    def test_its_own_doubts_leave_with_its_requests(self):
+        self.runs("base", headless("b", BIG)[:-1])
+        self.runs("runs", headless("b", BIG)[:-1], headless("r", SMALL))
+        gate = ("runs", "--max", "cost_usd=1")
+        self.assertEqual(self.status(*gate), 2)
+        self.assertEqual(self.status(*gate, "--baseline", "base"), 0)
+
     def test_a_bare_result_with_subagents_serves(self):
         self.runs("base", [result("b", BIG, BOTH, "b")])
         for totals, status in ((BOTH, 0), (tuple(2 * n for n in BOTH), 1)):

@@ -144,6 +144,27 @@ class RowsAndResultsTest(Case):
             self.write("logs/out.jsonl", rows)
             self.assert_totals("logs", BOTH, requests=2, turns=2, cost_usd=BOTH_COST)
 
+    def test_copies_give_each_other_the_lifetime_and_the_searches(self):
+        searched = {"server_tool_use": {"web_search_requests": 2}}
+        early = message("a", (*BIG[:3], 1), lifetime="1h", **searched)
+        self.write("logs/early.jsonl", [early])
+        self.write("logs/late.jsonl", [message("a", BIG, lifetime=None)])
+        # $0.0102, with 4,000 writes at $2 for $1.25, and two searches at a cent.
+        self.assert_totals("logs", BIG, cost_usd="0.033200")
+
+    def test_a_short_id_with_two_request_ids_is_two_requests(self):
+        reply = message("", BIG) | {"id": "msg_A"}
+        self.write("logs/transcript.jsonl", Transcript().prompt().respond(reply))
+        for request_id, requests in (("req_A", 1), ("req_B", 2)):
+            row = streamed("", BIG) | {"message": reply, "request_id": request_id}
+            self.write("logs/out.jsonl", [row])
+            self.assert_has(self.row("logs"), requests=requests)
+
+    def test_a_request_that_only_the_stream_has_joins_the_transcripts_turn(self):
+        self.write("logs/t.jsonl", Transcript().prompt().respond(message("a", BIG)))
+        self.write("logs/out.jsonl", [streamed("a", BIG), streamed("b", SMALL)])
+        self.assert_has(self.row("logs"), requests=2, turns=1)
+
     def test_short_ids_join_formats_too(self):
         reply = message("", BIG) | {"id": "msg_A"}
         self.write("logs/transcript.jsonl", Transcript().prompt().respond(reply))

@@ -127,6 +127,14 @@ class PrintedTest(Case):
         self.write("logs/t.jsonl", Transcript().turn(BIG, "Read").request(SMALL))
         self.assert_totals("logs", BOTH, turns=1, failed_turns=1, cost_bound="")
 
+    def test_a_stop_finds_its_turn_though_another_would_fit(self):
+        stop = today("a", BIG, BOTH, is_error=True, subtype="error_max_budget_usd")
+        other = (100, 2000, 20_000, 5)
+        log = Transcript().turn(BIG, "Read").request(SMALL).turn(other, after=60)
+        self.write("logs/out.json", [stop])
+        self.write("logs/t.jsonl", log)
+        self.assert_totals("logs", plus(BOTH, other), turns=2)
+
     def test_an_answer_that_broke_off_is_in_usage_alone(self):
         log = self.log(streamed("a", SMALL), today("a", BOTH, SMALL, SMALL))
         self.assert_totals(log, BOTH, cost_bound="at least")
@@ -213,6 +221,10 @@ class SavedTest(Case):
     def test_requests_after_the_last_total_do_not_eat_its_side_calls(self):
         log = Transcript().turn(BIG).save(plus(BOTH, THIRD)).turn(SMALL, after=5)
         self.assert_totals(self.log(*log), plus(BOTH, THIRD, SMALL))
+
+    def test_a_request_logged_just_after_the_total_that_holds_it(self):
+        log = Transcript().turn(BIG, "Read").save(BOTH).request(SMALL, after=1)
+        self.assert_totals(self.log(*log), BOTH, requests=2)
 
     def test_known_side_calls_mark_a_session_until_it_saves_its_totals(self):
         titled = Transcript().turn(BIG)
@@ -353,6 +365,15 @@ class StatedCostTest(Case):
         )
         row["modelUsage"]["claude-next"]["costBasis"] = "unknown"
         self.assert_has(self.row(self.log(row)), cost_usd="", unpriced_requests=1)
+
+    def test_with_no_rate_it_is_shared_out_as_prices_mostly_run(self):
+        # A cache read weighs a tenth of plain input, and output five times as much.
+        log = Transcript(model="mystery").turn((50_000, 50_000, 0, 0))
+        log.turn((0, 0, 1_000_000, 0), after=1).turn((0, 0, 0, 20_000), after=1)
+        log.save({"mystery": (50_000, 50_000, 1_000_000, 20_000)})
+        log[-1]["modelUsage"]["mystery"]["costUSD"] = 3
+        costs = [row["cost_usd"] for row in self.rows("turns", self.log(*log))]
+        self.assertEqual(costs, ["1.000000"] * 3)
 
     def test_a_results_time_is_when_it_was_written(self):
         log = self.log(result("a", BIG) | {"written_at": stamp()})
