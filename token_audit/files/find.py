@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from token_audit.files.status import FileStatus, file_status
 from token_audit.model.doubts import LOOP, UNNAMED
 from token_audit.model.labels import Labels
 from token_audit.model.notes import AuditError, cause_of
@@ -29,7 +30,7 @@ IsLog = Callable[[str], bool]
 class LogFile(NamedTuple):
     shown: str  # as the user would name it
     path: str  # with links resolved
-    status: os.stat_result | None = None  # None for a pipe, or with a problem
+    status: FileStatus | None = None  # None for a pipe, or with a problem
     named: bool = False  # given by itself, not found in a folder
     problem: str = ""  # why it cannot be read
     skipped: str = ""  # the kind of doubt for which it is left out
@@ -95,7 +96,7 @@ def _file(shown: str, real: str, named: bool = False) -> LogFile:
     except OSError as error:
         return LogFile(shown, real, None, named, cause_of(error))
     if stat.S_ISREG(status.st_mode):
-        return LogFile(shown, real, status, named)
+        return LogFile(shown, real, file_status(real, status), named)
     if named:  # such as <(command), which only opens under the name given
         return LogFile(shown, shown, None, named)
     return LogFile(shown, real, problem="not a regular file")

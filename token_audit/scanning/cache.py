@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from token_audit import __version__
 from token_audit.files.database import companion_of
+from token_audit.files.status import FileStatus, file_status
 from token_audit.model.doubts import UNREAD
 from token_audit.scanning.packing import pack, unpack
 from token_audit.scanning.reading import Bookmark, Reading
-from token_audit.scanning.scan import Scan, stamp_of
+from token_audit.scanning.scan import Scan
 
 _SETUP = """
 PRAGMA auto_vacuum = FULL;
@@ -55,9 +56,9 @@ class Cache:
             raise
         return database
 
-    def load(self, wanted: dict[str, os.stat_result], tidies: bool) -> dict[str, Kept]:
+    def load(self, wanted: dict[str, FileStatus], tidies: bool) -> dict[str, Kept]:
         """What is kept of these files. With `tidies`, that of deleted logs goes."""
-        self._stamps = {path: stamp_of(path, status) for path, status in wanted.items()}
+        self._stamps = {path: status.stamp for path, status in wanted.items()}
         kept = {}
         try:
             with closing(self._connect()) as database, database:
@@ -133,7 +134,7 @@ class Cache:
         changed = status.st_ctime_ns if os.name == "posix" else status.st_mtime_ns
         tick = _FINE_CLOCK_NS if changed % 10**9 else _COARSE_CLOCK_NS
         is_in_use = not path.endswith(".jsonl") and os.path.exists(companion_of(path))
-        is_same = stamp_of(path, status) == self._stamps[path]
+        is_same = file_status(path, status).stamp == self._stamps[path]
         return is_same and changed < self._opened_at - tick and not is_in_use
 
     def _discard_if_damaged(self, error: Exception) -> None:

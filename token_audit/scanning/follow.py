@@ -5,10 +5,11 @@ import stat
 import time
 
 from token_audit.files.find import LogFile, find_files
+from token_audit.files.status import file_status
 from token_audit.model.notes import AuditError
 from token_audit.readers import is_log_name
 from token_audit.scanning.reading import Reading, Task, read_file
-from token_audit.scanning.scan import Depth, Scan, Scanned, stamp_of
+from token_audit.scanning.scan import Depth, Scan, Scanned
 
 _IDLE_SHARE = 0.003  # of a core, for new files, and as much again for grown ones
 _FEW_FILES = 50
@@ -19,7 +20,7 @@ class _Followed:
         self.file, self.reading, self._stamp = file, Reading(Scan()), ""
 
     def update(self, status: os.stat_result) -> bool:
-        stamp = stamp_of(self.file.path, status)
+        stamp = file_status(self.file.path, status).stamp
         if stamp == self._stamp:
             return False
         task = Task(Depth.TOOLS, self.reading, leaves_bookmark=True, is_following=True)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from token_audit.files.find import STDIN, LogFile, find_files
+from token_audit.files.status import FileStatus
 from token_audit.model.doubts import UNREAD
 from token_audit.readers import is_log_name
 from token_audit.scanning.old_logs import needed_after_all, time_of_old
@@ -97,9 +98,9 @@ def _scan_other(file: LogFile, stdin: io.BufferedReader | None, depth: Depth) ->
 class _Loader:
     """Regular files: from the cache, read on from their bookmarks, or read afresh."""
 
-    def __init__(self, files: dict[str, os.stat_result], loading: Loading) -> None:
+    def __init__(self, files: dict[str, FileStatus], loading: Loading) -> None:
         self.files, self._loading = files, loading
-        self._is_large = sum(one.st_size for one in files.values()) >= WORTH_CACHING
+        self._is_large = sum(one.size for one in files.values()) >= WORTH_CACHING
         self._cache = _open_cache(self._is_large) if loading.use_cache else None
         self._kept = (
             self._cache.load(files, not loading.is_following) if self._cache else {}
@@ -107,7 +108,7 @@ class _Loader:
 
     def scans(self, paths: list[str], cutoff: int) -> dict[str, Scan]:
         scans = {path: scan for path in paths if (scan := self._cached(path, cutoff))}
-        sizes = {path: self.files[path].st_size for path in paths if path not in scans}
+        sizes = {path: self.files[path].size for path in paths if path not in scans}
         jobs = [{path: self._task(path) for path in batch} for batch in _batches(sizes)]
         done, in_all = 0, sum(sizes.values())
         unread = sum(
@@ -140,7 +141,7 @@ class _Loader:
         """A bookmark takes time and room, so it is for files that are large or grow."""
         kept, loading = self._kept.get(path), self._loading
         has_grown = bool(kept and (kept.reading.bookmark or not kept.is_current))
-        is_large = self.files[path].st_size >= _WORTH_READING_ON
+        is_large = self.files[path].size >= _WORTH_READING_ON
         leaves_bookmark = bool(self._cache) and (
             has_grown or is_large or loading.is_following
         )

@@ -1,11 +1,8 @@
 """What is kept of a file once it has been read."""
 
-import os
-from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
-from token_audit.files.database import companion_of
 from token_audit.files.find import LogFile
 from token_audit.model.doubts import Doubt
 from token_audit.readers.shared.fields import digest
@@ -58,12 +55,3 @@ def left_out(path: str, kind: str, cause: str = "") -> Scan:
 class Scanned(NamedTuple):
     file: LogFile
     scan: Scan
-
-
-def stamp_of(path: str, status: os.stat_result) -> str:
-    """Changes whenever a file does, or the write-ahead log of a database."""
-    statuses = [status]
-    if not path.endswith(".jsonl"):
-        with suppress(OSError):
-            statuses.append(os.stat(companion_of(path)))
-    return str([(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in statuses])

@@ -1,7 +1,7 @@
 """Checksums of a file's ids. Files that share one must be merged together."""
 
 from array import array
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 from zlib import crc32
 
@@ -37,12 +37,9 @@ def has_id(checksums: bytes, id: str) -> bool:
 
 
 def _in_several(files: list[bytes]) -> set[int]:
-    seen, shared = set[int](), set[int]()
-    for own in files:
-        checksums = array("I", own)
-        shared |= seen.intersection(checksums)
-        seen.update(checksums)
-    return shared
+    """It may hold a few more. Sorting takes half the memory of a set of them all."""
+    ordered = sorted(array("I", b"".join(files)))
+    return {one for one, following in pairwise(ordered) if one == following}
 
 
 def clusters_of(files: list[bytes]) -> list[list[int]]:
