@@ -15,6 +15,10 @@ def die_unless_parent(parent):
     return "done"
 
 
+def with_process_id(job):
+    return job, os.getpid()
+
+
 class WorkerTest(Case):
     def setUp(self):
         super().setUp()
@@ -42,15 +46,19 @@ class WorkerTest(Case):
     def test_forked_workers_give_the_same_rows(self):
         process = self.started_by("fork")
         self.assertEqual(self.outputs(), self.alone)
-        self.assertEqual(process.call_count, 3 * len(COMMANDS))
+        self.assertEqual(process.call_count, 2 * len(COMMANDS))  # beside this one
 
     def test_spawned_workers_give_the_same_rows(self):
         process = self.started_by("spawn")
-        with mock.patch.object(
-            load, "scan_file", side_effect=AssertionError("not in a worker")
-        ):
-            self.assertEqual(self.rows("explain", "logs", "--no-cache"), self.alone[-1])
-        self.assertEqual(process.call_count, 3)
+        self.assertEqual(self.rows("explain", "logs", "--no-cache"), self.alone[-1])
+        self.assertEqual(process.call_count, 2)
+
+    def test_this_process_takes_the_first_job_and_a_worker_the_last(self):
+        self.started_by("spawn")
+        done = list(workers.each(with_process_id, range(20), 2))
+        self.assertCountEqual([job for job, _ in done], range(20))
+        self.assertEqual(dict(done)[0], os.getpid())
+        self.assertNotEqual(dict(done)[19], os.getpid())
 
     def test_where_no_process_can_start(self):
         with mock.patch(

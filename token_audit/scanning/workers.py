@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 Job = TypeVar("Job")
 Done = TypeVar("Done")
+_JOBS_IN_HAND = 3
 _NO_WORKERS = (OSError, EOFError, ImportError, RuntimeError, AssertionError)
 
 
@@ -37,48 +39,47 @@ def start_method() -> str | None:
 
 
 def each(
-    do: Callable[[Job], Done], jobs: Sequence[Job], workers: int
+    do: Callable[[Job], Done], jobs: Sequence[Job], processes: int
 ) -> Iterator[Done]:
-    """The outcome of every job, in any order."""
-    left, workers = dict(enumerate(jobs)), min(workers, len(jobs))
-    if workers > 1 and (method := start_method()):
-        # Whatever the workers could not do is done below.
-        with suppress(*_NO_WORKERS):
-            for number, done in _in_parallel(do, jobs, workers, method):
-                del left[number]
-                yield done
-    yield from map(do, left.values())
+    """The outcome of every job, in any order.
+
+    The longest jobs should come last. Workers begin with those, and this process
+    with the short ones, as it must also look after the workers.
+    """
+    return (done for _, done in _numbered(do, jobs, processes))
 
 
 def together(do: Callable[[Job], Done], jobs: Sequence[Job]) -> list[Done]:
     """One job here, and each other one in a fork, which shares what is in memory."""
-    own, *others = jobs
-    done: list[Done] = []
-    if others and start_method() == "fork":
+    can_fork = len(jobs) > 1 and start_method() == "fork"
+    outcomes = dict(_numbered(do, jobs, len(jobs) if can_fork else 1))
+    return [outcomes[number] for number in range(len(jobs))]
+
+
+def _numbered(
+    do: Callable[[Job], Done], jobs: Sequence[Job], processes: int
+) -> Iterator[tuple[int, Done]]:
+    left, workers = dict(enumerate(jobs)), min(processes, len(jobs)) - 1
+    if workers > 0 and (method := start_method()):
+        # Whatever the workers could not do is done below.
         with suppress(*_NO_WORKERS):
-            theirs = dict(
-                _in_parallel(
-                    do, others, len(others), "fork", lambda: done.append(do(own))
-                )
-            )
-            return done + [theirs[number] for number in sorted(theirs)]
-    return list(map(do, jobs))
+            for number, done in _in_parallel(do, jobs, workers, method):
+                del left[number]
+                yield number, done
+    for number, job in left.items():
+        yield number, do(job)
 
 
 def _in_parallel(
-    do: Callable[[Job], Done],
-    jobs: Sequence[Job],
-    workers: int,
-    method: str,
-    meanwhile: Callable[[], None] = lambda: None,
+    do: Callable[[Job], Done], jobs: Sequence[Job], workers: int, method: str
 ) -> Iterator[tuple[int, Done]]:
     from multiprocessing import Pipe, get_context
     from multiprocessing.connection import wait
 
     context: Any = get_context(method)
-    waiting = list(range(len(jobs)))
+    waiting = deque(range(len(jobs)))
     processes = []
-    busy: list[Connection] = []  # once for each job that a worker holds
+    held: dict[Connection, int] = {}  # how many jobs each worker has
     try:
         for _ in range(workers):
             ours, theirs = Pipe()
@@ -89,22 +90,21 @@ def _in_parallel(
             processes.append(process)
             theirs.close()
             ours.send(waiting.pop())
-            busy.append(ours)
-        # With a job in hand, no worker waits while this process deals with an outcome.
-        for pipe in busy[: len(waiting) // 2]:
-            pipe.send(waiting.pop())
-            busy.append(pipe)
-        meanwhile()
-        while busy:
-            pipes = list(dict.fromkeys(busy))
-            ready = wait(pipes)
-            for pipe in [pipe for pipe in pipes if pipe in ready]:
+            held[ours] = 1
+        while waiting or any(held.values()):
+            ready = wait(held, timeout=0 if waiting else None)
+            for pipe in [pipe for pipe in held if pipe in ready]:
                 outcome = pipe.recv()
-                if waiting:
+                held[pipe] -= 1
+                # With jobs in hand, no worker waits while this process does its own.
+                fair_share = 1 + len(waiting) // (workers + 1)
+                while waiting and held[pipe] < min(_JOBS_IN_HAND, fair_share):
                     pipe.send(waiting.pop())
-                else:
-                    busy.remove(pipe)
+                    held[pipe] += 1
                 yield outcome
+            if waiting and not ready:
+                number = waiting.popleft()
+                yield number, do(jobs[number])
     finally:
         for process in processes:
             process.terminate()
