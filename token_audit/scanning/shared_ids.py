@@ -1,13 +1,14 @@
 """Checksums of a file's ids. Files that share one must be merged together."""
 
 from array import array
-from itertools import groupby, pairwise
+from itertools import groupby
 from operator import attrgetter
 from zlib import crc32
 
 from token_audit.model.records import Records
 from token_audit.readers import traits_of
 
+_FLAGS_PER_ID = 16
 _id, _session = attrgetter("id"), attrgetter("session")
 _short_id, _caller_log = attrgetter("short_id"), attrgetter("setup.caller_log")
 _source, _request_id = attrgetter("setup.source"), attrgetter("request_id")
@@ -37,9 +38,15 @@ def has_id(checksums: bytes, id: str) -> bool:
 
 
 def _in_several(files: list[bytes]) -> set[int]:
-    """It may hold a few more. Sorting takes half the memory of a set of them all."""
-    ordered = sorted(array("I", b"".join(files)))
-    return {one for one, following in pairwise(ordered) if one == following}
+    """It may hold a few more. Flags take a quarter of the memory of a set of all."""
+    checksums = array("I", b"".join(files))
+    seen = bytearray(_FLAGS_PER_ID * len(checksums))
+    size, shared = len(seen), set[int]()
+    for checksum in checksums:
+        if seen[checksum % size]:
+            shared.add(checksum)
+        seen[checksum % size] = True
+    return shared
 
 
 def clusters_of(files: list[bytes]) -> list[list[int]]:
@@ -54,7 +61,7 @@ def clusters_of(files: list[bytes]) -> list[list[int]]:
             index = leaders[index]
         return index
 
-    # Few ids are in two files, and finding those first takes half the memory.
+    # Few ids are in two files, and finding those first keeps `holders` small.
     shared, holders = _in_several(files), dict[int, int]()
     for index, own in enumerate(files):
         for checksum in shared.intersection(array("I", own)):
