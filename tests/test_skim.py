@@ -77,6 +77,14 @@ class SkimTest(Case):
         self.assert_same_at_every_depth(self.log(*log))
         self.assert_has(self.row("log.jsonl"), requests=2, output=760)
 
+    def test_a_last_row_that_only_adds_a_stop_reason_is_read(self):
+        *start, final = Transcript().turn(BIG)
+        still_open = final | {"message": final["message"] | {"stop_reason": None}}
+        self.log(*start, still_open, still_open, final)
+        self.assert_has(self.row("log.jsonl"), requests=1, cost_bound="")
+        self.log(*start, still_open, still_open)
+        self.assert_has(self.row("log.jsonl"), requests=1, cost_bound="at least")
+
     def test_with_odd_counts(self):
         text = jsonl(Transcript().turn(BIG).turn(BIG).turn(SMALL))
         for value in (

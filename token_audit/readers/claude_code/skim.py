@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from token_audit.files.text import to_text
+from token_audit.model.records import OutputState
 from token_audit.readers.shared.draft import Draft
 from token_audit.readers.shared.fields import instant
 from token_audit.readers.shared.reader import NumberedLine
@@ -17,6 +18,7 @@ from token_audit.readers.shared.reader import NumberedLine
 _ENDINGS = (b"}\n", b"}\r\n")
 _IN_EVERY_ROW = b'"parentUuid"'
 _USAGE = b'"usage"'
+_STILL_OPEN = b'"stop_reason":null'
 _IDLE = (
     *("api-request-blob", "api-request-route", "atis-latch", "call-started", "mode"),
     *("custom-title", "file-history-snapshot", "last-prompt", "permission-mode"),
@@ -33,7 +35,7 @@ class SkimState:
     """What the reader tells the skimmer as it goes."""
 
     needs_every_row = has_title = False
-    finished: Draft | None = None  # the last response, if its counts are final
+    response: Draft | None = None  # the last one, if rows that repeat it can be left
 
 
 @cache
@@ -57,9 +59,8 @@ def skim(
         if found is None or (kind := found[1]) in wanted or state.needs_every_row:
             is_idle = False
         elif kind in _RESPONSES:
-            is_idle = bool(
-                state.finished and _repeats(state.finished, line, with_details)
-            )
+            last = state.response
+            is_idle = last is not None and _repeats(last, line, with_details)
         elif kind == b"tool_result":
             # It is too long to search, but a response that ran into it would end it.
             is_idle = line.find(b'"assistant"', -_END_OF_A_ROW) < 0
@@ -73,26 +74,30 @@ def skim(
             and is_idle
             and line.find(b"nput", 0, found.start()) < 0
             and line.endswith(_ENDINGS)
-            and (line.rfind(_IN_EVERY_ROW) == 1 or _is_one_row(line, kind))
+            and _is_one_row(line, kind)
         ):
             yield numbered
 
 
 def _repeats(draft: Draft, line: bytes, with_details: bool) -> bool:
-    """Whether it is a further row of a response, with no call that matters."""
+    """Whether it is a further row of a response, which adds nothing that matters."""
     if line.find(draft.id.encode("utf-8", "replace")) < 0:
         return False
     whose = f'"{draft.chain.agent or draft.chain.session}"'.encode("utf-8", "replace")
     return (
-        line.find(b'"output_tokens":%d,' % draft.usage.output) > 0
+        line.rfind(b'"output_tokens":%d,' % draft.usage.output) > 0
+        and (draft.state == OutputState.FINAL or line.rfind(_STILL_OPEN) > 0)
         and line.rfind(whose) > 0
         and line.find(b'"input"' if with_details else b'"Web') < 0
     )
 
 
 def _is_one_row(line: bytes, kind: bytes) -> bool:
-    """For a line that does not begin as usual. A row may have run into a cut one."""
-    return line.count(_IN_EVERY_ROW) < 2 and (
+    """A row may have run into a cut one."""
+    last = line.rfind(_IN_EVERY_ROW)
+    if last == 1:  # the usual beginning
+        return True
+    return (last < 0 or line.find(_IN_EVERY_ROW) == last) and (
         kind != b"tool_result" or line.find(_USAGE) < 0
     )
 

@@ -278,7 +278,7 @@ class TranscriptReader(Reader):
     def _response(self, chain: ChainState, row: Record, envelope: Record) -> None:
         message, time = part(row, "message"), instant(row.get("timestamp"))
         model, skimming = message.get("model"), self._skimming
-        skimming.finished = None
+        skimming.response = None
         if model == SYNTHETIC_MODEL:
             self._notice(chain, row, time)
             return
@@ -308,9 +308,8 @@ class TranscriptReader(Reader):
             self._note_skill(draft, row)
         elif _searches_the_web(message):
             draft.doubt(SIDE_CALLS)
-        is_finished = draft.state == OutputState.FINAL and draft.id == message.get("id")
-        if is_finished and row is envelope and not needs_calls:
-            skimming.finished = draft
+        if draft.id == message.get("id") and row is envelope and not needs_calls:
+            skimming.response = draft
 
     def _note_skill(self, draft: Draft, row: Record) -> None:
         if "attributionSkill" in row:
@@ -347,7 +346,7 @@ class TranscriptReader(Reader):
     def _user(self, row: Record) -> None:
         if "toolUseResult" in row:
             return
-        self._skimming.finished = None
+        self._skimming.response = None
         chain, time = self._chain(row), instant(row.get("timestamp"))
         if not self.collector.drafts:
             self._attachments.add_prompt(part(row, "message"))
