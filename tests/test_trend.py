@@ -1,6 +1,7 @@
 """Steps in synthetic histories on Sonnet, with a session a day from August 3."""
 
 import random
+from unittest import mock
 
 from tests.builders import SONNET, Transcript
 from tests.support import Case
@@ -37,6 +38,17 @@ class TrendTest(Case):
         self.assertIn(
             "No step was found in 2 comparable sessions", self.ok("trend", log).prose
         )
+
+    def test_a_search_in_several_processes_finds_the_same(self):
+        log = self.history(
+            lambda day, is_late: session(
+                day, 20_000 * (1 + is_late), lifetime="1h" if is_late else "5m"
+            )
+        )
+        alone = self.ok("trend", log)
+        self.assertIn("starting context", alone.prose)
+        with mock.patch("token_audit.analysis.trend.periods._WORTH_A_PROCESS", 1):
+            self.assertEqual(self.ok("trend", log), alone)
 
     def test_a_larger_prefix_with_its_version_and_cost(self):
         (step,) = self.steps(

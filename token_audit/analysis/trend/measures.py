@@ -45,16 +45,12 @@ class Measure(NamedTuple):
     name: str
     title: str
     shown: Callable[[Cell], str]
-    read: Callable[
-        [str, list[Chain]], Observation | None
-    ]  # from a project and its chains
+    # From a project, and the chains of one of its sessions.
+    read: Callable[[str, list[Chain]], Observation | None]
     level: Callable[[list[Observation]], Fraction]  # of several sessions together
-    extra_cost: Callable[
-        [list[Observation], list[Observation]], Fraction
-    ]  # before, and after
-    least_points: int = (
-        0  # a step of a percentage must be this large; of others, a tenth
-    )
+    # From the sessions before a step, and those after it.
+    extra_cost: Callable[[list[Observation], list[Observation]], Fraction]
+    least_points: int = 0  # how large a step of a percentage must be; others, a tenth
     is_per_project: bool = False  # a project with no history has no level to keep
 
     def is_notable(self, before: Fraction, after: Fraction) -> bool:
@@ -177,11 +173,20 @@ def _cost_of_prices(before: list[Observation], after: list[Observation]) -> Frac
     return Fraction(share * sum(one.paid for one in after))
 
 
+def _as_tokens(value: Cell) -> str:
+    return f"{number(value)} tokens"
+
+
+def _as_price(value: Cell) -> str:
+    return money(value, 2)
+
+
+# With no lambdas, as a step may come back from another process.
 MEASURES = (
     Measure(
         "start_context",
         "the starting context",
-        lambda value: f"{number(value)} tokens",
+        _as_tokens,
         _start_context,
         _median,
         _cost_of_context,
@@ -208,7 +213,7 @@ MEASURES = (
     Measure(
         "price_per_token",
         "the price of a million tokens",
-        lambda value: money(value, 2),
+        _as_price,
         _prices,
         _pooled,
         _cost_of_prices,

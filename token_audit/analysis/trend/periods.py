@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import date, timedelta, tzinfo
 from fractions import Fraction
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -19,8 +19,10 @@ from token_audit.analysis.trend.measures import MEASURES, Measure, Observation
 from token_audit.analysis.trend.steps import Step, steps_in
 from token_audit.model.notes import Note
 from token_audit.model.usage import KINDS
+from token_audit.scanning.workers import together
 
 PERIODS = ("day", "week", "month")
+_WORTH_A_PROCESS = 500  # sessions
 _FIGURES = (
     "sessions",
     "turns",
@@ -121,10 +123,7 @@ def trend_of(
             sorted(own, key=attrgetter("time")), lambda one: period_of(one.time)
         ):
             levels[name][measure.name] = measure.level(list(inside))
-    steps = [
-        step for measure, own in observations.items() for step in steps_in(measure, own)
-    ]
-    steps.sort(key=attrgetter("time"))
+    steps = _steps(observations)
     stepped = {period_of(step.time) for step in steps}
     periods = [
         Period(name, tallies[name], levels[name], name in stepped)
@@ -134,6 +133,17 @@ def trend_of(
         measure.name: _comparable(own) for measure, own in observations.items()
     }
     return Trend(unit, periods, steps, looked_at, whole, zone, whole.notes)
+
+
+def _steps(observations: dict[Measure, list[Observation]]) -> list[Step]:
+    """In a long history the shuffles take seconds, so each measure gets a process."""
+
+    def search(measure: Measure) -> list[Step]:
+        return steps_in(measure, observations[measure])
+
+    is_long = max(map(len, observations.values())) >= _WORTH_A_PROCESS
+    found = together(search, MEASURES) if is_long else map(search, MEASURES)
+    return sorted(chain.from_iterable(found), key=attrgetter("time"))
 
 
 def _observing(

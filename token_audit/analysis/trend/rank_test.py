@@ -6,8 +6,9 @@ Ranks are taken and shuffled within each project, so a move between them is no s
 import random
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from itertools import accumulate
-from operator import mul
+from collections.abc import Iterator
+from itertools import accumulate, chain
+from operator import itemgetter, mul
 
 from token_audit.analysis.trend.measures import Observation
 
@@ -20,6 +21,8 @@ def best_split(observations: list[Observation], most_as_high: int) -> int | None
 
     It is if no more than `most_as_high` shuffles have a split as good.
     """
+    if len(observations) < 2 * FEWEST_SESSIONS_A_SIDE:
+        return None
     places: dict[str, list[int]] = defaultdict(list)
     for place, observation in enumerate(observations):
         places[observation.project].append(place)
@@ -31,20 +34,19 @@ def best_split(observations: list[Observation], most_as_high: int) -> int | None
     # Where each observation's score is, in the projects' lists laid end to end.
     laid = [place for own in places.values() for place in own]
     order = sorted(range(len(laid)), key=laid.__getitem__)
+    in_order_of_time = itemgetter(*order)
 
-    def sizes() -> list[float]:
+    def sizes() -> Iterator[float]:
         """How many standard deviations each split is from chance."""
-        every = [score for own in scores.values() for score in own]
-        return list(
-            map(abs, map(mul, accumulate(map(every.__getitem__, order)), scales))
-        )
+        every = in_order_of_time(list(chain.from_iterable(scores.values())))
+        return map(abs, map(mul, accumulate(every), scales))
 
-    found = sizes()
-    best, chance, as_high = max(found, default=0), random.Random(0).random, 0
+    found = list(sizes())
+    best, chance, as_high = max(found), random.Random(0).random, 0
     for _ in range(_SHUFFLES):
         for own in scores.values():
             own.sort(key=lambda _: chance())  # twice as quick as `shuffle`
-        as_high += max(sizes(), default=0) >= best - 1e-9
+        as_high += max(sizes()) >= best - 1e-9
         if as_high > most_as_high:
             return None
     return found.index(best) + 1
