@@ -160,9 +160,8 @@ def _usage(step: Record) -> Usage:
 
 def _write_step(draft: Draft, step: Record) -> None:
     draft.offer(_usage(step))
-    draft.request_id = name(
-        step.get("id")
-    )  # by which a printed step meets a stored one
+    # By this a printed step meets a stored one.
+    draft.request_id = name(step.get("id"))
     draft.stated_cost = stated_cost(step.get("cost"))
     draft.doubt(SIDE_CALLS)  # the call for a session's title is not stored
 

@@ -69,9 +69,8 @@ def unpack_requests(chunks: Iterable[bytes]) -> list[Request]:
         size, squeezed, setups, calls = unpack(chunk)
         columns = dict(zip(Request._fields, squeezed, strict=True))
         counts = [own * size if len(own) == 1 else own for own in columns["usage"]]
-        if (
-            len(requests) > _MANY
-        ):  # equal counts as one object save a fifth of the memory
+        if len(requests) > _MANY:
+            # Equal counts as one object save a fifth of the memory.
             counts[:4] = [map(shared.setdefault, own, own) for own in counts[:4]]
         usages = _rows(Usage, counts)
         columns = {

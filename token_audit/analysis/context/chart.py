@@ -194,9 +194,8 @@ def _without_compaction(segments: list[Segment]) -> Iterator[tuple[Charge, Usage
                 dropped = max(peak - usage.context, 0)
             if not usage.cached:
                 usage = usage._replace(input=usage.input + dropped)
-            elif (
-                charge is segment.opener and peak
-            ):  # it reads on, and writes no summary
+            elif charge is segment.opener and peak:
+                # It reads on, and writes no summary.
                 whole = usage.cached + dropped
                 if has_expired(earlier, charge.request.start):
                     cached = usage.cache_read

@@ -20,9 +20,8 @@ class Bill:
         self.usage = result.usage
         if self.added and not self.added[0].model and not any(result.usage):
             self.usage = self.added[0].usage  # a result may log nothing but its total
-        self.has_totals = bool(
-            result.totals
-        )  # without them, it holds the main loop only
+        # Without them, it holds the main loop only.
+        self.has_totals = bool(result.totals)
         self.requests: list[Request] = []
         self.doubts = list(result.doubts)
 
@@ -67,9 +66,8 @@ def claim(bills: list[Bill], turns: dict[str, list[Request]]) -> list[list[Reque
 
 def _claim_by_sum(bills: list[Bill], free: dict[str, list[Request]]) -> None:
     whole: dict[object, deque[str]] = {}
-    stopped: dict[
-        object, deque[str]
-    ] = {}  # a stop leaves the last request out of `usage`
+    # A stop leaves the last request out of `usage`.
+    stopped: dict[object, deque[str]] = {}
     for key, requests in free.items():
         loop = main_loop(requests)
         whole.setdefault(sum_of(loop).input_side, deque()).append(key)
