@@ -23,7 +23,8 @@ class Attribution:
         self.dearest: dict[Place, tuple[int, Charge]] = {}  # each place's dearest case
         self._priced = priced
         self._input_costs = {one.request.id: self._pay_directly(one) for one in payers}
-        for chain in chains_of(priced):
+        self.chains = chains_of(priced)
+        for chain in self.chains:
             self._pay_for_input(chain)
         for charge in payers:
             if charge.request.id in self._input_costs:  # no chain has taken it

@@ -71,11 +71,15 @@ def chains_of(priced: PricedSession) -> list[Chain]:
     ]
 
 
+def latest_lifetime(charges: list[Charge]) -> int:
+    """That of the last write to the cache; 0 if there was none."""
+    lifetimes = (lifetime_of(one.request) for one in reversed(charges))
+    return next(filter(None, lifetimes), 0)
+
+
 def cache_end(charges: list[Charge]) -> int | None:
     """When the cache that these requests left runs out, by Anthropic's rules."""
-    lifetime = next(
-        filter(None, (lifetime_of(one.request) for one in reversed(charges))), 0
-    )
+    lifetime = latest_lifetime(charges)
     start = charges[-1].request.start
     return (
         start + lifetime

@@ -16,6 +16,7 @@ UNKNOWN = "unknown"  # the group of requests that lack a value
 _HOUR = 3_600_000
 _QUARTER_HOUR = _HOUR // 4  # every zone's days begin on one
 _WINDOW_HOURS = 5
+USAGE_WINDOW = _WINDOW_HOURS * _HOUR  # over which a plan's limit is counted
 PERIOD_NAMES: dict[str, Callable[[date], str]] = {
     "day": str,
     "week": lambda day: str(day - timedelta(day.weekday())),

@@ -357,9 +357,7 @@ class Tally:
 def _first_request(charges: list[Charge]) -> Request | None:
     """That of the main loop."""
     requests = (charge.request for charge in charges)
-    return next(
-        (r for r in requests if r.kind == RequestKind.REQUEST and not r.agent), None
-    )
+    return next((r for r in requests if r.is_in_main_loop), None)
 
 
 def _as_bits(charges: list[Charge]) -> int:

@@ -60,7 +60,7 @@ def _differences(
         yield Note(
             "harmless", f"{text}; even the dearest rate would not alter the verdict."
         )
-    paces = ratio(before.requests, before.turns), ratio(after.requests, after.turns)
+    paces = before.requests_per_turn, after.requests_per_turn
     if (
         paces[0]
         and paces[1]

@@ -7,7 +7,7 @@ from datetime import date, tzinfo
 from typing import TypedDict, cast
 
 from token_audit.analysis.grouping import Sessions, tally_of
-from token_audit.analysis.keys import Key, key_named, keys_in
+from token_audit.analysis.keys import USAGE_WINDOW, Key, key_named, keys_in
 from token_audit.analysis.priced import Extras, PricedSession, price_sessions
 from token_audit.analysis.runs import Outcomes
 from token_audit.analysis.selection import Selection
@@ -28,7 +28,6 @@ from token_audit.scanning.workers import cores, together
 from token_audit.sessions.log import Log, make_logs
 from token_audit.sessions.no_usage import require_usage
 
-_LOOKED_BACK = 5 * 3_600_000  # `explain` tells what came before a usage limit
 _FILTERS = ("since", "until", "project", "session", "model")
 
 
@@ -151,7 +150,8 @@ class Inputs:
         """A log for each argument, whatever it holds."""
         options, paths = self._options, [argument.paths for argument in arguments]
         since = self.selection.since if self.skips_old_logs else None
-        cutoff = max(since - _LOOKED_BACK, 0) if since else 0
+        # `explain` tells what came before a usage limit.
+        cutoff = max(since - USAGE_WINDOW, 0) if since else 0
         loading = Loading(
             self.depth, not options.get("no_cache"), options.get("progress"), cutoff
         )

@@ -154,6 +154,10 @@ class Request(NamedTuple):
         return self.prompt_size or self.usage.context
 
     @property
+    def is_in_main_loop(self) -> bool:
+        return self.kind == RequestKind.REQUEST and not self.agent
+
+    @property
     def start(self) -> int | None:
         """When it was sent, as nearly as the log says."""
         return self.time if self.started is None else self.started

@@ -94,6 +94,10 @@ class Price:
             return self.write_cost(usage) // written
         return self.write_1h if long_lived else self.write_5m if written else self.input
 
+    def per_old_token(self, usage: Usage) -> int:
+        """What a request pays to send a token again: a read, if it uses the cache."""
+        return self.read if usage.cached else self.input
+
     def costs(self, usage: Usage) -> Costs:
         return Costs(
             usage.input * self.input,

@@ -4,6 +4,8 @@ from token_audit.files.json_records import Record
 from token_audit.model.records import ANTHROPIC, OutputState
 from token_audit.model.traits import Traits
 from token_audit.readers.shared.claude_message import (
+    KIND_KEYS,
+    LIFETIME_KEYS,
     EventStream,
     read_calls,
     read_message,
@@ -19,16 +21,8 @@ _CONVERSE_KEYS = {
     *("inputTokens", "outputTokens", "totalTokens"),
     *("cacheReadInputTokens", "cacheWriteInputTokens", "cacheDetails"),
 }
-_USUAL_KEYS = {
-    *(
-        "input_tokens",
-        "cache_creation_input_tokens",
-        "cache_read_input_tokens",
-        "output_tokens",
-    ),
-    *("cache_creation", "service_tier", "inference_geo", "speed"),
-}
-_LIFETIME_KEYS = {"ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens"}
+_USUAL_KEYS = {*KIND_KEYS, "cache_creation", "service_tier", "inference_geo", "speed"}
+_USUAL_LIFETIMES = set(LIFETIME_KEYS)
 _EVENTS = ("message_start", "message_delta", "message_stop", "ping")
 _BATCH_ENDINGS = ("succeeded", "errored", "canceled", "expired")
 
@@ -90,7 +84,7 @@ class AnthropicReader(Reader):
 
 def _is_usual(logged: Record) -> bool:
     lifetimes = part(logged, "cache_creation")
-    return logged.keys() <= _USUAL_KEYS and lifetimes.keys() <= _LIFETIME_KEYS
+    return logged.keys() <= _USUAL_KEYS and lifetimes.keys() <= _USUAL_LIFETIMES
 
 
 def _batch_ending(record: Record) -> object:

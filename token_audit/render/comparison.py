@@ -39,6 +39,10 @@ def cost_of(tally: Tally, cost: Cell) -> str:
     return f"{'about' if bound == UNCERTAIN else bound} {money(cost)}".lstrip()
 
 
+def cost_for_turns(tally: Tally) -> str:
+    return f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
+
+
 def how_it_changed(comparison: Comparison) -> str:
     size, share = abs(comparison.change_usd), comparison.change_pct
     verb = "fell" if comparison.change_usd < 0 else "rose"

@@ -6,10 +6,9 @@ from operator import itemgetter
 from token_audit.analysis.numbers import compact, money, number
 from token_audit.analysis.report.listing import Listing
 from token_audit.analysis.table import Row
-from token_audit.model.notes import counted
 from token_audit.model.text import short_id, short_time
 from token_audit.model.usage import KINDS
-from token_audit.render.comparison import cost_of
+from token_audit.render.comparison import cost_for_turns
 from token_audit.render.page import Grid, Page, Prose, footnotes
 from token_audit.render.ways_back import ways_back
 from token_audit.render.words import LIST_PRICES
@@ -35,7 +34,7 @@ def listing_page(listing: Listing) -> Page:
         ]
     )
     tally = listing.tally
-    spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
+    spent = cost_for_turns(tally)
     return [
         *page,
         [Prose(f"Total: {spent}.", "strong"), *footnotes(listing.notes, LIST_PRICES)],

@@ -17,7 +17,7 @@ def _figures(context: Context) -> tuple[str, str]:
     cost = f"cost {cost_of(live.tally, live.tally.cost)}, turn {money(live.turn.cost)}"
     return (
         f"context {number(live.context)} of {size}",
-        f"{cost}, cache hit {percent(live.cache_hit_pct)}",
+        f"{cost}, cache hit {percent(live.tally.cache_hit_pct)}",
     )
 
 

@@ -15,9 +15,14 @@ from token_audit.analysis.numbers import (
 )
 from token_audit.analysis.parts import Part, Parts
 from token_audit.analysis.profile.tree import Node, Profile, first_and_rest
-from token_audit.model.notes import counted, listed
+from token_audit.model.notes import listed
 from token_audit.pricing.price import dollars
-from token_audit.render.comparison import cost_of, how_it_changed, verdict
+from token_audit.render.comparison import (
+    cost_for_turns,
+    cost_of,
+    how_it_changed,
+    verdict,
+)
 from token_audit.render.page import (
     Bar,
     Block,
@@ -69,7 +74,7 @@ def profile_page(profile: Profile) -> Page:
 
 def _tree(entry: Entry, tree: list[Node]) -> Page:
     tally = entry.tally
-    spent = f"{cost_of(tally, tally.cost)} for {counted(tally.turns, 'turn')}"
+    spent = cost_for_turns(tally)
     return [
         [Prose(f"{entry.name}: {spent}", "strong")],
         [tree_figure(tree)],

@@ -66,7 +66,7 @@ def summary_of(entry: Entry) -> Page:
         headline = (
             f"{entry.name}: {cost_of(tally, tally.cost)} for {turns}, {each} a turn"
         )
-    facts = [counted(len(tally.session_turns), "session")]
+    facts = [counted(tally.sessions, "session")]
     if tally.requests is not None:
         facts.append(counted(tally.requests, "request"))
     facts.append(f"cache hit {percent(row['cache_hit_pct'])}")

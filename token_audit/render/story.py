@@ -12,7 +12,12 @@ from token_audit.analysis.trend.periods import Trend
 from token_audit.api.story import Story
 from token_audit.model.notes import counted
 from token_audit.pricing.price import dollars
-from token_audit.render.comparison import cost_of, how_it_changed, verdict
+from token_audit.render.comparison import (
+    cost_for_turns,
+    cost_of,
+    how_it_changed,
+    verdict,
+)
 from token_audit.render.explain import findings
 from token_audit.render.group_table import change_figure
 from token_audit.render.page import Block, Grid, Page, Prose, bar, footnotes
@@ -67,7 +72,7 @@ def story_page(story: Story) -> Page:
 
 def _answer(story: Story) -> list[Block]:
     report, whole = story.report, story.explanation.tally
-    spent = f"{cost_of(whole, whole.cost)} for {counted(whole.turns, 'turn')}"
+    spent = cost_for_turns(whole)
     times = [about.start for about in whole.about.values() if about.start]
     days = sorted({str(local(time, report.zone).date()) for time in times})
     when = " to ".join(dict.fromkeys(days[:1] + days[-1:]))

@@ -95,9 +95,7 @@ def _by_turn(requests: list[Request]) -> dict[str, list[Request]]:
             if not request.agent:
                 current = turns[key]
         else:
-            if any(
-                not one.agent and one.kind == RequestKind.REQUEST for one in current
-            ):
+            if any(one.is_in_main_loop for one in current):
                 turns[current[0].id], current = current, []
             turns[key] = current
             current.append(request)

@@ -63,7 +63,6 @@ class Live(NamedTuple):
     window_pct: Fraction | None
     tally: Tally
     turn: Tally
-    cache_hit_pct: Fraction | None
     cache_ends: int | None
     warm_cost: Fraction | None  # of sending this context again, from the cache
     cold_cost: Fraction | None  # and once that has expired
@@ -227,11 +226,8 @@ def _live(
     context, ends = main[-1].request.context, cache_end(main)
     if last.closer:  # just compacted, and no request has shown the new size
         context, ends = last.system + last.closer.tokens_after, None
-    cache_hit = percent_of(tally.usage.cache_read, tally.usage.context)
     warm, cold = sending_costs(main, context)
-    return Live(
-        context, percent_of(context, window), tally, turn, cache_hit, ends, warm, cold
-    )
+    return Live(context, percent_of(context, window), tally, turn, ends, warm, cold)
 
 
 def sending_costs(
@@ -245,5 +241,5 @@ def sending_costs(
         one.request.usage for one in reversed(main) if one.request.usage.cache_creation
     )
     cold = price.per_new_token(next(writes, NO_USAGE))
-    warm = price.read if main[-1].request.usage.cached else price.input
+    warm = price.per_old_token(main[-1].request.usage)
     return dollars(context * warm), dollars(context * cold)

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from token_audit.analysis.priced import PricedSession
 from token_audit.model.notes import Note
-from token_audit.model.records import RequestKind
 
 NO_CHAIN = (
     "this log shows no request of a main loop, "
@@ -30,9 +29,7 @@ def latest(
         is_here = (
             priced.session.project == project or requests[0].setup.source in own_sources
         )
-        has_chain = any(
-            one.kind == RequestKind.REQUEST and not one.agent for one in requests
-        )
+        has_chain = any(one.is_in_main_loop for one in requests)
         return has_chain, is_here, max(one.time or 0 for one in requests)
 
     chosen = max(

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from token_audit.analysis.chains import cache_end
+from token_audit.analysis.chains import cache_end, latest_lifetime
 from token_audit.analysis.priced import Charge, PricedSession
-from token_audit.analysis.rebuilds import ONE_HOUR, lifetime_of
-from token_audit.model.records import Request, RequestKind, Setup
+from token_audit.analysis.rebuilds import ONE_HOUR
+from token_audit.model.records import Request, Setup
 from token_audit.model.usage import Usage, total
 from token_audit.pricing.price import Price, Pricer, dollars
 from token_audit.readers.claude_code.status_input import Stated
@@ -43,11 +43,7 @@ def status_of(
         day += priced.shown
         if priced.session.id == stated.session:
             own = priced.charges
-    main = [
-        one
-        for one in own
-        if one.request.kind == RequestKind.REQUEST and not one.request.agent
-    ]
+    main = [one for one in own if one.request.is_in_main_loop]
     last_turn = own[-1].turn if own else 0
     turn = [one for one in own if one.turn == last_turn]
     rebuilds = [
@@ -104,9 +100,7 @@ def _next_costs(
     price = pricer.price(Request("", "", Usage(cache_read=context), setup, time=now))
     if price.rate is None:
         return None, None
-    lifetime = stated.lifetime or next(
-        filter(None, (lifetime_of(one.request) for one in reversed(main))), 0
-    )
+    lifetime = stated.lifetime or latest_lifetime(main)
     write = price.write_1h if lifetime == ONE_HOUR else price.write_5m
     return dollars(context * price.read), dollars(
         (stated.tokens_if_cold or context) * write

@@ -6,7 +6,6 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from token_audit.analysis.attribution import Attribution
-from token_audit.analysis.chains import chains_of
 from token_audit.analysis.grouping import Sessions
 from token_audit.analysis.numbers import Cell
 from token_audit.analysis.parts import Parts
@@ -81,7 +80,7 @@ class Explainer:
             return priced
         profile, totals = Attribution(priced, priced.shown), self._totals
         self._profile.absorb(profile.parts)
-        evidence = Evidence(priced, chains_of(priced), profile, self._pricer)
+        evidence = Evidence(priced, profile.chains, profile, self._pricer)
         for finding in FINDINGS:
             for case in finding.cases(evidence):
                 key = finding, case.cause

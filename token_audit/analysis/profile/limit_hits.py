@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from token_audit.analysis.grouping import Sessions
+from token_audit.analysis.keys import USAGE_WINDOW
 from token_audit.analysis.numbers import money
 from token_audit.analysis.priced import Extras, PricedSession
 from token_audit.analysis.table import iso_time
@@ -12,7 +13,6 @@ from token_audit.model.notes import Note
 from token_audit.model.records import EventKind
 from token_audit.model.text import short_id, short_time
 
-_WINDOW = 5 * 3_600_000
 _MOST_TOLD = 3
 
 
@@ -29,7 +29,7 @@ def limit_notes(
     """A line for each of the latest hits. Those in one window are told once."""
     hits: list[int] = []
     for time in sorted(times):
-        if not hits or time > hits[-1] + _WINDOW:
+        if not hits or time > hits[-1] + USAGE_WINDOW:
             hits.append(time)
     tallies = {time: Tally() for time in hits[-_MOST_TOLD:]}
     for priced in sessions() if hits else ():
@@ -38,7 +38,7 @@ def limit_notes(
             own = [
                 one
                 for one in priced.charges
-                if time - _WINDOW < (one.request.time or 0) <= time
+                if time - USAGE_WINDOW < (one.request.time or 0) <= time
             ]
             tally.add(priced._replace(extras=Extras(with_parts=True)), own)
     for time, tally in tallies.items():

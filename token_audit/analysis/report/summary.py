@@ -28,7 +28,7 @@ from token_audit.model.notes import Note
 from token_audit.model.usage import KINDS
 from token_audit.pricing.price import dollars
 
-_WORTH_EXPLAINING = Fraction(1, 10)
+_WORTH_EXPLAINING_PCT = 10
 
 
 class Report(NamedTuple):
@@ -143,5 +143,5 @@ def worth_explaining(report: Report) -> list[Entry]:
     return [
         entry
         for entry in entries
-        if (ratio(entry.tally.rebuild_cost, entry.tally.cost) or 0) >= _WORTH_EXPLAINING
+        if (entry.tally.rebuild_pct or 0) >= _WORTH_EXPLAINING_PCT
     ]

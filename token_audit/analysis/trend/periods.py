@@ -21,7 +21,6 @@ from token_audit.model.notes import Note
 from token_audit.model.usage import KINDS
 from token_audit.scanning.workers import together
 
-PERIODS = ("day", "week", "month")
 _WORTH_A_PROCESS = 500  # sessions
 _FIGURES = (
     "sessions",

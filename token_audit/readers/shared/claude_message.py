@@ -29,14 +29,14 @@ from token_audit.readers.shared.fields import (
 
 CLAUDE_CODE = "claude-code"
 SYNTHETIC_MODEL = "<synthetic>"
-_KIND_KEYS = (
+KIND_KEYS = (
     "input_tokens",
     "cache_creation_input_tokens",
     "cache_read_input_tokens",
     "output_tokens",
 )
-_LIFETIME_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
-_kinds_in, _lifetimes_in = itemgetter(*_KIND_KEYS), itemgetter(*_LIFETIME_KEYS)
+LIFETIME_KEYS = ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+_kinds_in, _lifetimes_in = itemgetter(*KIND_KEYS), itemgetter(*LIFETIME_KEYS)
 _COST_BASES = {"managed": CostBasis.MANAGED, "unknown": CostBasis.GUESS}
 _BILLED_REFUSALS = ("bio", "frontier_llm", "reasoning_extraction")
 _REFUSALS_BILLED_FROM = 1_790_208_000_000  # 2026-09-24
@@ -60,9 +60,9 @@ def claude_usage(logged: Record) -> Usage:
             return tuple.__new__(Usage, values)
     except (KeyError, TypeError):
         pass
-    plain, written, read, output = (count(logged, key) for key in _KIND_KEYS)
+    plain, written, read, output = (count(logged, key) for key in KIND_KEYS)
     short_lived, long_lived = (
-        count(part(logged, "cache_creation"), key) for key in _LIFETIME_KEYS
+        count(part(logged, "cache_creation"), key) for key in LIFETIME_KEYS
     )
     searches = count(part(logged, "server_tool_use"), "web_search_requests")
     written = max(written, short_lived + long_lived)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable
 
-from token_audit.model.records import OutputState, Request, RequestKind, Result
+from token_audit.model.records import OutputState, Request, Result
 from token_audit.model.usage import Usage, total
 from token_audit.sessions.totals.increment import Increment
 
@@ -28,11 +28,7 @@ class Bill:
 
 def main_loop(requests: Iterable[Request]) -> list[Request]:
     """The requests that a result's `usage` sums."""
-    return [
-        request
-        for request in requests
-        if not request.agent and request.kind == RequestKind.REQUEST
-    ]
+    return [request for request in requests if request.is_in_main_loop]
 
 
 def sum_of(requests: Iterable[Request]) -> Usage:

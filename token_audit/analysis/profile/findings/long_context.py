@@ -59,7 +59,7 @@ def _summary_size(chain: Chain) -> int:
 def _compaction_cost(charge: Charge, context: int, summary: int) -> int:
     """The call reads the context and writes the summary, which is then cached."""
     price, usage = charge.price, charge.request.usage
-    carry = price.read if usage.cached else price.input
+    carry = price.per_old_token(usage)
     write = price.per_new_token(usage) if usage.cache_creation else price.write_5m
     return context * carry + summary * (
         price.output + (write - carry) * bool(usage.cached)

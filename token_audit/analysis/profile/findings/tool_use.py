@@ -39,7 +39,7 @@ def _turn_and_only_reads(charge: Charge) -> tuple[int, bool]:
 
 def _cost_of_carrying(charge: Charge) -> int:
     usage, price = charge.request.usage, charge.price
-    return usage.context * (price.read if usage.cached else price.input)
+    return usage.context * price.per_old_token(usage)
 
 
 def _round_trip_advice(total: Total, _: Parts) -> str:
